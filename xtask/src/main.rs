@@ -1,0 +1,29 @@
+//! The repository's own commands, run as `cargo xtask COMMAND`. Each has a module with its `Args` and its `run`.
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// What a command returns. An error is printed, and the exit status is then 1.
+type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+/// The repository's own commands.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {}
+
+fn run(command: Command) -> Result {
+    match command {}
+}
+
+fn main() -> ExitCode {
+    match Command::try_parse().map(run) {
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+        Err(usage) => usage.exit(),
+    }
+}

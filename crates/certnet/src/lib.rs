@@ -1,0 +1,26 @@
+//! Polynomial and ReLU-network surrogates of parametric PDEs, with a proven bound on their error over the whole
+//! parameter box. Start at [`Source`] and [`Surrogate`].
+//!
+//! This crate joins the others: it holds no mathematics of its own, and prints nothing.
+
+mod atomic;
+mod contents;
+mod error;
+mod file;
+mod options;
+mod progress;
+mod source;
+mod summary;
+mod surrogate;
+
+pub use atomic::{AtomicFile, write_file};
+pub use certnet_bound as bound;
+pub use certnet_gpc as gpc;
+pub use certnet_relu as relu;
+pub use contents::{Contents, Guarantee, Output, Parameter, Part, Record, Shortfall};
+pub use error::{Error, Fault, Outside};
+pub use file::is_model_file;
+pub use options::{BuildOptions, Construction};
+pub use progress::{Progress, Step};
+pub use source::Source;
+pub use surrogate::{Surrogate, check_points};

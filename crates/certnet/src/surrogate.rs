@@ -1,0 +1,70 @@
+//! A built model.
+
+use std::ops::Deref;
+
+use certnet_gpc::Polynomial;
+
+use crate::{Contents, Error, Outside, Parameter};
+
+/// A polynomial and a ReLU network for each output of a problem, with what is known of their errors.
+///
+/// It dereferences to its [`Contents`], which cannot change.
+///
+/// Invariant: there is a parameter and an output, and every form takes those parameters and gives those outputs.
+#[derive(Debug)]
+pub struct Surrogate {
+    contents: Contents,
+}
+
+impl Surrogate {
+    /// Checks that the parts fit together.
+    pub fn new(contents: Contents) -> Result<Self, Error> {
+        let Contents { parameters, outputs, network, .. } = &contents;
+        let require = |holds: bool, cause| if holds { Ok(()) } else { Err(Error::Inconsistent { cause }) };
+        require(!parameters.is_empty() && !outputs.is_empty(), "there is no parameter or no output")?;
+        require(network.inputs() == parameters.len(), "the network does not take the parameters")?;
+        require(network.outputs() == outputs.len(), "the network does not give the outputs")?;
+        for pieces in outputs.iter().map(|output| output.response.pieces()) {
+            let fits = |piece: &Polynomial| piece.dimension() == parameters.len() && piece.basis() == pieces[0].basis();
+            require(!pieces.is_empty() && pieces.iter().all(fits), "a polynomial does not take the parameters")?;
+        }
+        Ok(Self { contents })
+    }
+
+    /// The position of the output called `name`.
+    pub fn output_index(&self, name: &str) -> Result<usize, Error> {
+        let names = || self.outputs.iter().map(|output| output.name.as_str());
+        let unknown = || Error::UnknownOutput { name: name.into(), known: names().collect::<Vec<_>>().join(", ") };
+        names().position(|known| known == name).ok_or_else(unknown)
+    }
+
+    /// Whether every output has a proven bound.
+    pub fn is_certified(&self) -> bool {
+        self.outputs.iter().all(|output| output.guarantee.polynomial_bound().is_some())
+    }
+}
+
+impl Deref for Surrogate {
+    type Target = Contents;
+    fn deref(&self) -> &Contents {
+        &self.contents
+    }
+}
+
+/// Checks that `points`, row by row in physical units, are whole points inside the box, and counts them.
+pub fn check_points(parameters: &[Parameter], points: &[f64]) -> Result<usize, Error> {
+    let width = parameters.len().max(1);
+    if !points.len().is_multiple_of(width) {
+        return Err(Error::PointShape { numbers: points.len(), parameters: parameters.len() });
+    }
+    for (row, point) in points.chunks_exact(width).enumerate() {
+        if let Some((parameter, &value)) = parameters.iter().zip(point).find(|&(p, &x)| !p.range.contains(x)) {
+            let (low, high) = (parameter.range.low(), parameter.range.high());
+            return Err(Error::OutsideBox {
+                row,
+                outside: Outside { parameter: parameter.name.clone(), value, low, high },
+            });
+        }
+    }
+    Ok(points.len() / width)
+}

@@ -1,0 +1,3 @@
+//! Plots and pages, read back as text.
+
+mod plots;

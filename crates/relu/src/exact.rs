@@ -20,6 +20,13 @@ pub(crate) fn exact_sum(a: f64, b: f64) -> Option<f64> {
     ((a - (sum - b_part)) + (b - b_part) == 0.0).then_some(sum)
 }
 
+/// a · b if that is a double that is safely clear of underflow.
+pub(crate) fn exact_product(a: f64, b: f64) -> Option<f64> {
+    // Above 2⁻⁹⁶⁹ the rounding error of a product is itself a double, so the fused operation returns it.
+    let product = a * b;
+    (a == 0.0 || b == 0.0 || product.abs() > 1e-290 && a.mul_add(b, -product) == 0.0).then_some(product)
+}
+
 impl Layer {
     /// W x + b.
     pub(crate) fn exact(&self, x: &[Rational]) -> Vec<Rational> {
@@ -37,5 +44,25 @@ impl Network {
         assert_eq!(x.len(), self.inputs(), "the point has the wrong dimension");
         let activate = |x: Vec<_>, layer: &Layer| layer.exact(&x).into_iter().map(|t| t.max(Rational::ZERO)).collect();
         self.output().exact(&self.hidden().iter().fold(x.to_vec(), activate))
+    }
+
+    /// A constant K with max_k |f_k(x) − f_k(x′)| ≤ K max_j |x_j − x′_j|: the largest entry of |W_L| ⋯ |W_0| 1.
+    pub fn lipschitz(&self) -> Rational {
+        let through = |slopes: Vec<Rational>, layer: &Layer| {
+            let add = |sum, (column, weight): (u32, f64)| sum + rational(weight.abs()) * &slopes[column as usize];
+            layer.rows().map(|row| row.terms().fold(Rational::ZERO, add)).collect()
+        };
+        let slopes = self.layers().iter().fold(vec![Rational::ONE; self.inputs()], through);
+        slopes.into_iter().max().unwrap_or_default()
+    }
+
+    /// The outputs at a real point, each to within 2^−`bits`: a network is a computable function.
+    ///
+    /// `point(k)` gives every coordinate to within 2^−k. It is asked once, for `bits` + ⌈log₂ K⌉ with K from
+    /// [`Network::lipschitz`].
+    pub fn to_precision(&self, bits: usize, point: impl FnOnce(usize) -> Vec<Rational>) -> Vec<Rational> {
+        let lipschitz = self.lipschitz();
+        let powers = std::iter::successors(Some(Rational::ONE), |power| Some(power + power));
+        self.exact(&point(bits + powers.take_while(|power| *power < lipschitz).count()))
     }
 }

@@ -18,12 +18,15 @@
 //! # Ok::<(), certnet_relu::Error>(())
 //! ```
 
+mod compose;
 mod error;
 mod exact;
 mod layer;
 mod network;
+mod pieces;
 
 pub use error::Error;
 pub use exact::{Rational, rational};
 pub use layer::{Layer, Row};
 pub use network::Network;
+pub use pieces::{Corner, Pieces};

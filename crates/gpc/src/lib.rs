@@ -17,6 +17,7 @@ mod index;
 mod polynomial;
 mod range;
 mod set;
+pub mod theory;
 
 pub use basis::Basis;
 pub use index::{Factor, MultiIndex};

@@ -1,5 +1,7 @@
 //! Products, expansions and ranges against closed forms.
 
+mod theory;
+
 use certnet_gpc::{Basis, IndexSet, MultiIndex, Range};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

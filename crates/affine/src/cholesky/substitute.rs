@@ -1,0 +1,197 @@
+//! Forward and backward substitution, on rows of `N` SIMD vectors.
+//!
+//! Every lane goes through the same operations in the same order, so a result does not depend on its neighbours.
+
+use pulp::Simd;
+
+use super::{Structure, Supernode};
+
+/// How an entry of the factor meets a vector of right-hand sides.
+pub(crate) trait Entries<S: Simd>: Copy {
+    type Entry: Copy;
+    fn spread(simd: S, entry: Self::Entry) -> S::f64s;
+}
+
+/// One factor serves all lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared;
+
+/// Each lane has its own factor.
+#[derive(Clone, Copy)]
+pub(crate) struct ByLane;
+
+impl<S: Simd> Entries<S> for Shared {
+    type Entry = f64;
+    #[inline(always)]
+    fn spread(simd: S, entry: f64) -> S::f64s {
+        simd.splat_f64s(entry)
+    }
+}
+
+impl<S: Simd> Entries<S> for ByLane {
+    type Entry = S::f64s;
+    #[inline(always)]
+    fn spread(_: S, entry: S::f64s) -> S::f64s {
+        entry
+    }
+}
+
+/// The values of a factor, ready for substitution.
+pub(crate) struct Triangle<'a, S: Simd, E: Entries<S>> {
+    pub simd: S,
+    pub values: &'a [E::Entry],
+}
+
+impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
+    /// x ← L⁻¹ x.
+    #[inline(always)]
+    pub fn forward<const N: usize>(&self, structure: &Structure, x: &mut [[S::f64s; N]]) {
+        for node in structure.supernodes() {
+            self.forward_through(node, 0, x);
+        }
+    }
+
+    /// The steps of [`Self::forward`] for the columns of `node` from `column` on.
+    #[inline(always)]
+    pub fn forward_through<const N: usize>(&self, node: Supernode<'_>, mut column: usize, x: &mut [[S::f64s; N]]) {
+        while column < node.width {
+            column += match node.width - column {
+                1 => self.forward_group::<1, N>(node, column, x),
+                2 | 3 => self.forward_group::<2, N>(node, column, x),
+                _ => self.forward_group::<4, N>(node, column, x),
+            };
+        }
+    }
+
+    /// x ← L⁻ᵀ x.
+    #[inline(always)]
+    pub fn backward<const N: usize>(&self, structure: &Structure, x: &mut [[S::f64s; N]]) {
+        for node in structure.supernodes().rev() {
+            let mut end = node.width;
+            while end > 0 {
+                end -= match end {
+                    1 => self.backward_group::<1, N>(node, end - 1, x),
+                    2 | 3 => self.backward_group::<2, N>(node, end - 2, x),
+                    _ => self.backward_group::<4, N>(node, end - 4, x),
+                };
+            }
+        }
+    }
+
+    /// `length` entries from row `row` of the panel, in each of `W` columns.
+    #[inline(always)]
+    fn part<const W: usize>(&self, node: Supernode<'_>, column: usize, row: usize, length: usize) -> [&[E::Entry]; W] {
+        std::array::from_fn(|k| &self.values[node.offset + (column + k) * node.height() + row..][..length])
+    }
+
+    #[inline(always)]
+    fn subtract<const N: usize>(&self, from: &mut [S::f64s; N], entry: E::Entry, times: [S::f64s; N]) {
+        let entry = E::spread(self.simd, entry);
+        for (from, times) in from.iter_mut().zip(times) {
+            *from = self.simd.negate_mul_add_e_f64s(entry, times, *from);
+        }
+    }
+
+    #[inline(always)]
+    fn divide<const N: usize>(&self, row: &mut [S::f64s; N], pivot: E::Entry) {
+        let inverse = self.simd.div_f64s(self.simd.splat_f64s(1.0), E::spread(self.simd, pivot));
+        for lanes in row {
+            *lanes = self.simd.mul_f64s(*lanes, inverse);
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "the indices run over several arrays that stay in registers")]
+    fn forward_group<const W: usize, const N: usize>(
+        &self,
+        node: Supernode<'_>,
+        column: usize,
+        x: &mut [[S::f64s; N]],
+    ) -> usize {
+        let (top, rest) = (node.start + column, node.width - column - W);
+        let square = self.part::<W>(node, column, column, W);
+        let mut solved: [_; W] = std::array::from_fn(|k| x[top + k]);
+        for k in 0..W {
+            self.divide(&mut solved[k], square[k][k]);
+            let known = solved[k];
+            for later in k + 1..W {
+                self.subtract(&mut solved[later], square[k][later], known);
+            }
+            x[top + k] = known;
+        }
+        let (entries, rows) = (self.part::<W>(node, column, column + W, rest), &mut x[top + W..][..rest]);
+        for i in 0..rest {
+            let mut row = rows[i];
+            for k in 0..W {
+                self.subtract(&mut row, entries[k][i], solved[k]);
+            }
+            rows[i] = row;
+        }
+        let entries = self.part::<W>(node, column, node.width, node.below.len());
+        for i in 0..node.below.len() {
+            let target = &mut x[node.below[i] as usize];
+            let mut row = *target;
+            for k in 0..W {
+                self.subtract(&mut row, entries[k][i], solved[k]);
+            }
+            *target = row;
+        }
+        W
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "the indices run over several arrays that stay in registers")]
+    fn backward_group<const W: usize, const N: usize>(
+        &self,
+        node: Supernode<'_>,
+        column: usize,
+        x: &mut [[S::f64s; N]],
+    ) -> usize {
+        let (top, rest) = (node.start + column, node.width - column - W);
+        let mut sums: [_; W] = std::array::from_fn(|k| x[top + k]);
+        let entries = self.part::<W>(node, column, node.width, node.below.len());
+        for i in 0..node.below.len() {
+            let known = x[node.below[i] as usize];
+            for k in 0..W {
+                self.subtract(&mut sums[k], entries[k][i], known);
+            }
+        }
+        let (entries, rows) = (self.part::<W>(node, column, column + W, rest), &x[top + W..][..rest]);
+        for i in 0..rest {
+            for k in 0..W {
+                self.subtract(&mut sums[k], entries[k][i], rows[i]);
+            }
+        }
+        let square = self.part::<W>(node, column, column, W);
+        for k in (0..W).rev() {
+            self.divide(&mut sums[k], square[k][k]);
+            let known = sums[k];
+            for earlier in 0..k {
+                self.subtract(&mut sums[earlier], square[earlier][k], known);
+            }
+            x[top + k] = known;
+        }
+        W
+    }
+}
+
+/// A reusable buffer that starts on a cache line, so that no SIMD vector straddles two.
+#[derive(Default)]
+pub(crate) struct Aligned(Vec<f64>);
+
+impl Aligned {
+    /// `length` finite or stale numbers. They keep their values between calls with the same length.
+    pub fn take(&mut self, length: usize) -> &mut [f64] {
+        if self.0.len() < length + 8 {
+            self.0 = vec![0.0; length + 8];
+        }
+        let skip = self.0.as_ptr().align_offset(64).min(8);
+        &mut self.0[skip..][..length]
+    }
+}
+
+/// `numbers` as rows of `N` vectors.
+#[inline(always)]
+pub(crate) fn rows_of<S: Simd, const N: usize>(numbers: &mut [f64]) -> &mut [[S::f64s; N]] {
+    S::as_mut_simd_f64s(numbers).0.as_chunks_mut().0
+}

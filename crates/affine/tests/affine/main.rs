@@ -1,0 +1,5 @@
+//! Tests of the solvers and of their proofs.
+
+mod cholesky;
+mod grid;
+mod norm;

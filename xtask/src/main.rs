@@ -1,5 +1,7 @@
 //! The repository's own commands, run as `cargo xtask COMMAND`. Each has a module with its `Args` and its `run`.
 
+mod reproduce;
+
 use std::error::Error;
 use std::process::ExitCode;
 
@@ -11,10 +13,14 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 /// The repository's own commands.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
-enum Command {}
+enum Command {
+    Reproduce(reproduce::Args),
+}
 
 fn run(command: Command) -> Result {
-    match command {}
+    match command {
+        Command::Reproduce(args) => reproduce::run(args),
+    }
 }
 
 fn main() -> ExitCode {

@@ -18,9 +18,11 @@ mod polynomial;
 mod range;
 mod set;
 pub mod theory;
+mod trie;
 
 pub use basis::Basis;
 pub use index::{Factor, MultiIndex};
 pub use polynomial::{Polynomial, Response};
 pub use range::Range;
 pub use set::IndexSet;
+pub use trie::{Trie, TrieNode};

@@ -1,0 +1,95 @@
+//! Tiles: one value at several points, across the lanes of a few vectors.
+
+use certnet_gpc::Range;
+use pulp::Simd;
+use pulp::bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+
+/// One value at `N` vectors' worth of points.
+pub(crate) type Tile<S, const N: usize> = [<S as Simd>::f64s; N];
+
+/// The tile whose vector `i` is the expression. A closure could be compiled without the caller's SIMD features.
+macro_rules! tile {
+    ($i:ident => $vector:expr) => {{
+        let mut tile: $crate::tile::Tile<S, N> = [pulp::bytemuck::Zeroable::zeroed(); N];
+        #[allow(clippy::needless_range_loop)]
+        for $i in 0..N {
+            tile[$i] = $vector;
+        }
+        tile
+    }};
+}
+pub(crate) use tile;
+
+/// `count` tiles of zeros.
+#[inline(always)]
+pub(crate) fn zeros<S: Simd, const N: usize>(count: usize) -> Vec<Tile<S, N>> {
+    vec![[S::f64s::zeroed(); N]; count]
+}
+
+/// The numbers of one tile, by point.
+#[inline(always)]
+pub(crate) fn lanes<S: Simd, const N: usize>(tile: &Tile<S, N>) -> &[f64] {
+    cast_slice(tile)
+}
+
+/// A parameter's range, with the reciprocal that [`Range::to_unit`] multiplies by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub range: Range,
+    pub scale: f64,
+}
+
+impl Axis {
+    pub fn new(range: Range) -> Self {
+        Self { range, scale: range.radius().recip() }
+    }
+}
+
+/// Puts the y of the first `rows` rows of `points` into the first tiles, and tells whether all are in the box.
+/// Lanes past the last row repeat it.
+#[inline(always)]
+pub(crate) fn load<S: Simd, const N: usize>(
+    simd: S,
+    axes: &[Axis],
+    points: &[f64],
+    rows: usize,
+    tiles: &mut [Tile<S, N>],
+) -> bool {
+    const MOST_LANES: usize = 16;
+    let (dimension, zero) = (axes.len(), simd.splat_f64s(0.0));
+    let tiles = &mut tiles[..dimension];
+    let mut inside = simd.equal_f64s(zero, zero);
+    for vector in 0..N {
+        let mut sources = [&points[..dimension]; MOST_LANES];
+        for (lane, source) in sources[..S::F64_LANES].iter_mut().enumerate() {
+            *source = &points[(vector * S::F64_LANES + lane).min(rows - 1) * dimension..][..dimension];
+        }
+        for (variable, (axis, tile)) in axes.iter().zip(tiles.iter_mut()).enumerate() {
+            let mut x = [zero];
+            for (lane, source) in cast_slice_mut::<_, f64>(&mut x).iter_mut().zip(&sources) {
+                *lane = source[variable];
+            }
+            let above = simd.less_than_or_equal_f64s(simd.splat_f64s(axis.range.low()), x[0]);
+            let below = simd.less_than_or_equal_f64s(x[0], simd.splat_f64s(axis.range.high()));
+            inside = simd.and_m64s(inside, simd.and_m64s(above, below));
+            let centred = simd.sub_f64s(x[0], simd.splat_f64s(axis.range.centre()));
+            tile[vector] = simd.mul_f64s(centred, simd.splat_f64s(axis.scale));
+        }
+    }
+    simd.reduce_max_f64s(simd.select_f64s(inside, zero, simd.splat_f64s(1.0))) == 0.0
+}
+
+/// Writes a tile into one column of `rows`, which are `width` numbers long.
+#[inline(always)]
+pub(crate) fn store<S: Simd, const N: usize>(tile: &Tile<S, N>, rows: &mut [f64], width: usize, column: usize) {
+    for (target, &value) in rows[column..].iter_mut().step_by(width).zip(lanes::<S, N>(tile)) {
+        *target = value;
+    }
+}
+
+/// How many of `rows` go into tiles of `N` vectors. A rest that fits in one vector is cheaper in a tile of one.
+#[inline(always)]
+pub(crate) fn rows_in_wide_tiles<S: Simd, const N: usize>(rows: usize) -> usize {
+    let rest = rows % (N * S::F64_LANES);
+    if rest <= S::F64_LANES { rows - rest } else { rows }
+}

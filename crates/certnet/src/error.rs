@@ -18,8 +18,6 @@ pub enum Error {
     NotText { path: PathBuf, line: usize },
     #[error("{path} is a built model; give the problem file (.toml) here")]
     NotAProblem { path: PathBuf },
-    #[error("{path}:{}: {}", error.span.line, error.cause)]
-    Problem { path: PathBuf, error: certnet_problem::Error },
     #[error("{path} is not a certnet model; `certnet build` makes one from a problem file")]
     NotAModel { path: PathBuf },
     #[error("{path} is damaged ({cause}); copy or build it again")]

@@ -1,0 +1,327 @@
+//! From a tolerance to a polynomial: splits the error budget, and refines the primal and the dual against each other.
+
+use std::borrow::Cow;
+
+use certnet_affine::{Drive, Extreme, Functional, Load, Output, SparseVector, System};
+use certnet_bound::{Bound, Interval, Ledger, Line};
+use certnet_gpc::{Basis, MultiIndex, Polynomial, Response};
+
+use crate::correction::correct;
+use crate::expansion::{Expansion, tune};
+use crate::extreme::Contenders;
+use crate::reduced::{Reduced, grow};
+use crate::series::Series;
+use crate::setting::Setting;
+use crate::space::Space;
+use crate::{Error, Limits, MAX_DEGREE, Shortfall};
+
+/// Up to this contrast Taylor series win: they need no iteration, and their products do not branch.
+const TAYLOR_CONTRAST: f64 = 0.45;
+/// The share of the budget for η_u η_z. More makes the bound less sharp and the polynomial longer.
+const REMAINDER_SHARE: f64 = 0.4;
+/// The share of what the remainder leaves that goes to skipped products. Dropped terms get the rest.
+const SKIPPED_SHARE: f64 = 0.25;
+/// The share of the budget for the nodes that a maximum leaves out.
+const NODES_SHARE: f64 = 0.3;
+/// The most polynomials in a maximum.
+const MAX_PIECES: usize = 2000;
+/// A dual costs about as much as this many more columns in the primal's frame.
+const DUAL_COLUMNS: usize = 30;
+
+/// Builds the surrogates of one system. Its outputs share the factorisations and the primal solution.
+pub struct Certifier<'a> {
+    system: &'a System,
+    setting: Setting<'a>,
+    primal: Expansion<'a>,
+    /// The output that was last worked on.
+    current: Option<Current<'a>>,
+}
+
+struct Current<'a> {
+    output: usize,
+    /// The output itself, or for an extreme the node that wins at the centre.
+    functional: Cow<'a, Functional>,
+    dual: Expansion<'a>,
+    linearisation: Linearisation,
+    /// The lines of the ledger that no refinement lowers, as they are at the start.
+    floor: f64,
+}
+
+/// An output near the centre of the cube. It sets the scale of a tolerance, and proves nothing.
+#[derive(Clone, Debug)]
+pub struct Linearisation {
+    /// g(0).
+    pub nominal: f64,
+    /// ∂g / ∂y_j at 0.
+    pub gradient: Vec<f64>,
+    /// Roughly how far this linear model may be from g on the cube.
+    pub curvature: f64,
+    /// Roughly the smallest bound that floating point allows.
+    pub noise: f64,
+}
+
+/// A surrogate of one output.
+#[derive(Clone, Debug)]
+pub struct Certified {
+    /// The surrogate, in the variables y.
+    pub response: Response,
+    /// Its total bounds |response(y) − g(y)| on the whole cube, for the exact value of the response.
+    pub ledger: Ledger,
+    /// Why that is above the tolerance, if it is.
+    pub shortfall: Option<Shortfall>,
+}
+
+/// What one polynomial may spend.
+#[derive(Clone, Copy)]
+struct Budget {
+    tolerance: f64,
+    floor: f64,
+    terms: usize,
+    /// How many polynomials, this one included, will still use the primal.
+    sharing: usize,
+}
+
+impl<'a> Certifier<'a> {
+    /// Factors the system. Without a `basis`, its contrast decides between Taylor and Chebyshev.
+    pub fn new(system: &'a System, basis: Option<Basis>) -> Result<Self, Error> {
+        let degree = highest_degree(system);
+        if degree > MAX_DEGREE {
+            return Err(Error::Degree(degree));
+        }
+        let setting = Setting::new(system.operator.as_ref())?;
+        let is_mild = || system.operator.contrast() <= tune("THETA", TAYLOR_CONTRAST);
+        let basis = basis.unwrap_or_else(|| if is_mild() { Basis::Monomial } else { Basis::Chebyshev });
+        let primal = Expansion::new(&setting, Space::seeded(&setting, Cow::Borrowed(&system.drive)), basis);
+        Ok(Self { system, setting, primal, current: None })
+    }
+
+    /// How many right-hand sides have gone through a factor so far.
+    pub fn solves(&self) -> usize {
+        self.setting.solves()
+    }
+
+    /// The value and gradient of an output at the centre.
+    pub fn linearise(&mut self, output: usize) -> Linearisation {
+        let current = self.take(output);
+        self.current.insert(current).linearisation.clone()
+    }
+
+    /// A surrogate within `tolerance` of an output, with at most `terms` terms; or the best one within the limits.
+    /// Outputs are cheapest in their order, and a repeated call for the same one continues the work.
+    pub fn certify(
+        &mut self,
+        output: usize,
+        tolerance: f64,
+        terms: usize,
+        limits: Limits<'_>,
+    ) -> Result<Certified, Error> {
+        let mut current = self.take(output);
+        let budget = Budget { tolerance, floor: current.floor, terms, sharing: self.system.outputs.len() - output };
+        let mut certified = match &self.system.outputs[output] {
+            Output::Linear(_) => self.polynomial(&current.functional, &mut current.dual, budget, limits)?,
+            Output::Extreme(extreme, nodes) => self.extreme(*extreme, nodes, budget, limits)?,
+        };
+        self.current = Some(current);
+        let ledger = certified.ledger;
+        if !ledger.total().get().is_finite() {
+            return Err(Error::Overflow);
+        }
+        let floor =
+            if ledger.line(Line::Tail) > ledger.line(Line::Rounding) { Shortfall::Tail } else { Shortfall::Rounding };
+        certified.shortfall = (ledger.total().get() > tolerance).then(|| certified.shortfall.unwrap_or(floor));
+        Ok(certified)
+    }
+
+    /// The reduced form of all outputs, grown until its bounds meet `tolerances` at fresh points and corners.
+    pub fn reduce(self, tolerances: &[f64], limits: Limits<'_>) -> Result<Reduced, Error> {
+        drop((self.primal, self.current));
+        grow(self.system, &self.setting, tolerances, limits)
+    }
+
+    fn take(&mut self, output: usize) -> Current<'a> {
+        self.current.take().filter(|current| current.output == output).unwrap_or_else(|| self.start(output))
+    }
+
+    /// Both spaces hold their solution at the centre, so the corrected Taylor polynomial is exact to first order.
+    fn start(&self, output: usize) -> Current<'a> {
+        let (setting, space) = (&self.setting, &self.primal.space);
+        let dimension = setting.operator.parameters();
+        let series = Series::new(Basis::Monomial, space, 0.0);
+        let (functional, drive) = match &self.system.outputs[output] {
+            Output::Linear(functional) => (Cow::Borrowed(functional), Cow::Borrowed(&functional.drive)),
+            Output::Extreme(extreme, nodes) => {
+                let centre = &space.vectors * series.coefficients.col(0);
+                let height = |node: u32| crate::extreme::sign(*extreme) * centre[node as usize];
+                let winner = nodes.iter().copied().max_by(|&a, &b| height(a).total_cmp(&height(b)));
+                let functional = node_value(winner.expect("an extreme has a node"), dimension);
+                (Cow::Owned(functional.clone()), Cow::Owned(functional.drive))
+            }
+        };
+        let dual = Expansion::new(setting, Space::seeded(setting, drive), self.primal.series.basis);
+        let dual_series = Series::new(Basis::Monomial, &dual.space, 0.0);
+        let now = std::time::Instant::now();
+        let corrected = correct(setting, (space, &series), (&dual.space, &dual_series), &functional, 0.0, now);
+        let (polynomial, ledger, _) = corrected.prune(&series, dimension, 0.0, usize::MAX);
+        let noise = ledger.line(Line::Rounding).get() + self.primal.rounding * dual.rounding;
+        let linearisation = Linearisation {
+            nominal: polynomial.coefficient(&MultiIndex::zero()),
+            gradient: (0..dimension as u32).map(|j| polynomial.coefficient(&MultiIndex::unit(j))).collect(),
+            curvature: self.primal.first_eta * dual.first_eta
+                + polynomial
+                    .terms()
+                    .iter()
+                    .filter(|term| term.0.total_degree() > 1)
+                    .map(|term| term.1.abs())
+                    .sum::<f64>(),
+            noise,
+        };
+        Current { output, functional, dual, linearisation, floor: noise + ledger.line(Line::Tail).get() }
+    }
+
+    fn polynomial(
+        &mut self,
+        functional: &Functional,
+        dual: &mut Expansion<'a>,
+        budget: Budget,
+        limits: Limits<'_>,
+    ) -> Result<Certified, Error> {
+        // The floor grows with the amplitudes, so it gets a margin. Far below it, more work gains nothing.
+        let free = (budget.tolerance - 1.5 * budget.floor).max(0.3 * budget.tolerance).max(0.3 * budget.floor);
+        let obstacle = self.balance(dual, tune("REM", REMAINDER_SHARE) * free, budget.sharing, limits.share(0.6))?;
+        let (setting, primal) = (&self.setting, &self.primal);
+        let (product, beyond) = (primal.eta * dual.eta, primal.eta_beyond * dual.eta_beyond);
+
+        let left = if product.get() < 0.9 * free { free - product.get() } else { 0.3 * product.get() };
+        let (primal_side, dual_side) = ((&primal.space, &primal.series), (&dual.space, &dual.series));
+        let t0 = std::time::Instant::now();
+        let mut corrected =
+            correct(setting, primal_side, dual_side, functional, tune("SKIP", SKIPPED_SHARE) * left, limits.deadline);
+        if std::env::var("TRACE").is_ok() {
+            eprintln!("correct {:?}", t0.elapsed());
+        }
+        let remainder = product.min(beyond);
+        corrected.ledger.charge(Line::Remainder, remainder);
+        if remainder < product {
+            let growth = Interval::point(product.get()) - Interval::point(remainder.get());
+            corrected.ledger.charge(Line::Solver, growth.magnitude());
+        }
+
+        // The factor leaves room for the upward rounding of the ledger's sums.
+        let (spent, allowed) = (corrected.ledger.total().get(), budget.tolerance * (1.0 - 1e-6));
+        let droppable = if spent < allowed { allowed - spent } else { 0.1 * spent };
+        let (polynomial, ledger, shortfall) =
+            corrected.prune(&primal.series, setting.operator.parameters(), droppable, budget.terms);
+        Ok(Certified { response: Response::Single(polynomial), ledger, shortfall: obstacle.or(shortfall) })
+    }
+
+    /// Refines both sides until η_u η_z ≤ `target`, or says what stops them.
+    fn balance(
+        &mut self,
+        dual: &mut Expansion<'a>,
+        target: f64,
+        sharing: usize,
+        limits: Limits<'_>,
+    ) -> Result<Option<Shortfall>, Error> {
+        let (setting, primal) = (&self.setting, &mut self.primal);
+        loop {
+            let (eta_u, eta_z) = (primal.eta.get(), dual.eta.get());
+            limits.report(REMAINDER_SHARE * eta_u * eta_z / target)?;
+            if eta_u * eta_z <= target {
+                return Ok(None);
+            }
+            if !(eta_u * eta_z).is_finite() {
+                return Err(Error::Overflow);
+            }
+            // Both fall by the same factor from where they began, but a shared primal is worth more work.
+            let aim = tune("AIM", 0.8) * target;
+            let fair = (aim * primal.first_eta / dual.first_eta).sqrt() / (sharing as f64).powf(0.3);
+            let (goal_u, goal_z) = match (primal.obstacle(limits.deadline), dual.obstacle(limits.deadline)) {
+                (Some(first), Some(second)) => return Ok(Some(if second == Shortfall::Time { second } else { first })),
+                (Some(_), None) => (None, Some(aim / eta_u)),
+                (None, Some(_)) => (Some(aim / eta_z), None),
+                _ if eta_u <= 1.1 * fair => (None, Some(aim / eta_u)),
+                _ if eta_z <= 1.1 * aim / fair => (Some(aim / eta_z), None),
+                _ => (Some(fair), Some(aim / fair)),
+            };
+            rayon::join(
+                || goal_u.map(|goal| primal.step(setting, goal)),
+                || goal_z.map(|goal| dual.step(setting, goal)),
+            );
+        }
+    }
+
+    /// The extreme of the polynomials of the nodes that can win. Each errs by at most its own bound, so their
+    /// extreme errs by at most the largest, and the other nodes exceed it by at most the gap.
+    fn extreme(
+        &mut self,
+        extreme: Extreme,
+        nodes: &[u32],
+        budget: Budget,
+        limits: Limits<'_>,
+    ) -> Result<Certified, Error> {
+        let contenders = Contenders::new(&self.setting, extreme, nodes);
+        let (gap_budget, selecting) = (NODES_SHARE * budget.tolerance.max(budget.floor), limits.share(0.4));
+        let (selection, mut shortfall) = loop {
+            // Refining the primal rules out more nodes, until its error is well inside the gap.
+            let obstacle = self.primal.obstacle(selecting.deadline);
+            let goal = 0.25 * gap_budget / contenders.largest_reach();
+            let is_final = obstacle.is_some() || self.primal.eta.get() <= goal;
+            let most = if is_final { MAX_PIECES.min(budget.terms / 16) } else { self.primal.columns() / DUAL_COLUMNS };
+            let selection = contenders.select(&self.primal, gap_budget, most, limits.share(0.3).deadline);
+            limits.report(NODES_SHARE * selection.gap.get() / gap_budget)?;
+            if selection.gap.get() <= gap_budget {
+                break (selection, None);
+            } else if is_final {
+                let cause = if selection.nodes.len() >= most { Shortfall::Terms } else { Shortfall::Time };
+                break (selection, obstacle.or(Some(cause)));
+            }
+            self.primal.step(&self.setting, (0.8 * goal).max(self.primal.eta.get() / 3.0));
+        };
+
+        let tolerance = (budget.tolerance - selection.gap.get()).max(0.3 * selection.gap.get());
+        let (mut pieces, mut ledger) = (Vec::new(), Ledger::default());
+        for (done, &(node, reach)) in selection.nodes.iter().enumerate() {
+            let left = selection.nodes.len() - done;
+            let functional = node_value(node, self.setting.operator.parameters());
+            // Where the primal alone is good enough, Z = 0 serves.
+            let needs_dual = (reach * self.primal.eta).get() > 0.9 * REMAINDER_SHARE * tolerance;
+            let start = if needs_dual { Space::seeded } else { Space::new };
+            let space = start(&self.setting, Cow::Owned(functional.drive.clone()));
+            let mut dual = Expansion::new(&self.setting, space, self.primal.series.basis);
+            let terms = budget.terms / selection.nodes.len();
+            let budget = Budget { tolerance, terms, sharing: budget.sharing + left - 1, ..budget };
+            let piece = self.polynomial(&functional, &mut dual, budget, limits.share((left as f64).sqrt().recip()))?;
+            pieces.extend_from_slice(piece.response.pieces());
+            shortfall = shortfall.or(piece.shortfall);
+            if piece.ledger.total() > ledger.total() {
+                ledger = piece.ledger;
+            }
+        }
+        ledger.charge(Line::Nodes, selection.gap);
+        let response = if extreme == Extreme::Max { Response::Max(pieces) } else { Response::Min(pieces) };
+        Ok(Certified { response, ledger, shortfall })
+    }
+}
+
+/// The value of u at one node.
+fn node_value(node: u32, dimension: usize) -> Functional {
+    let terms = vec![(MultiIndex::zero(), SparseVector { nodes: vec![node], values: vec![1.0] })];
+    Functional {
+        drive: Drive { load: Load { terms, ..Load::default() }, held: Vec::new() },
+        constant: Polynomial::new(Basis::Monomial, dimension, []),
+        constant_error: Bound::ZERO,
+    }
+}
+
+fn highest_degree(system: &System) -> u32 {
+    let functionals = || {
+        system.outputs.iter().filter_map(|output| match output {
+            Output::Linear(functional) => Some(functional),
+            Output::Extreme(..) => None,
+        })
+    };
+    let drives = functionals().map(|functional| &functional.drive).chain([&system.drive]);
+    let vectors = drives.flat_map(|drive| drive.load.terms.iter().chain(&drive.held)).map(|term| &term.0);
+    let constants = functionals().flat_map(|functional| functional.constant.terms()).map(|term| &term.0);
+    vectors.chain(constants).map(MultiIndex::total_degree).max().unwrap_or(0)
+}

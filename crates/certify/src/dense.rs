@@ -1,0 +1,103 @@
+//! Dense products whose results do not depend on the number of threads.
+
+use certnet_bound::Bound;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+use rayon::prelude::*;
+
+/// Products with fewer multiplications are not worth a second thread.
+const PARALLEL_WORK: usize = 1 << 26;
+
+/// `left` · `right`. A large product is cut into strips that depend only on its shape.
+pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(left.nrows(), right.ncols());
+    let is_large = left.nrows() * left.ncols() * right.ncols() >= PARALLEL_WORK;
+    let strip = |length: usize| length.div_ceil(if length >= 1024 { 8 } else { 2 });
+    if !is_large {
+        matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
+    } else if left.nrows() > right.ncols() {
+        let height = strip(left.nrows());
+        (out.par_row_chunks_mut(height).zip(left.par_row_chunks(height)))
+            .for_each(|(out, left)| matmul(out, Accum::Replace, left, right, 1.0, Par::Seq));
+    } else {
+        let width = strip(right.ncols());
+        (out.par_col_chunks_mut(width).zip(right.par_col_chunks(width)))
+            .for_each(|(out, right)| matmul(out, Accum::Replace, left, right, 1.0, Par::Seq));
+    }
+    out
+}
+
+/// The listed columns, side by side.
+pub(crate) fn gather(matrix: &Mat<f64>, columns: impl ExactSizeIterator<Item = usize>) -> Mat<f64> {
+    let mut out = Mat::zeros(matrix.nrows(), columns.len());
+    for (at, column) in columns.enumerate() {
+        out.col_as_slice_mut(at).copy_from_slice(matrix.col_as_slice(column));
+    }
+    out
+}
+
+/// The absolute value of each entry.
+pub(crate) fn absolute(matrix: &Mat<f64>) -> Mat<f64> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)].abs())
+}
+
+/// Σ_k |m_ik| for each row i.
+pub(crate) fn row_sums(matrix: &Mat<f64>) -> Vec<Bound> {
+    let mut sums = vec![0.0; matrix.nrows()];
+    for column in 0..matrix.ncols() {
+        sums.iter_mut().zip(matrix.col_as_slice(column)).for_each(|(sum, entry)| *sum += entry.abs());
+    }
+    sums.into_iter().map(|sum| Bound::after_rounding(sum, matrix.ncols())).collect()
+}
+
+/// Extends a symmetric matrix by its new columns, given in full.
+pub(crate) fn extend_symmetric(matrix: &mut Mat<f64>, columns: MatRef<'_, f64>) {
+    let (old, size) = (matrix.ncols(), columns.nrows());
+    matrix.resize_with(size, size, |row, column| columns[(row.min(column), row.max(column) - old)]);
+}
+
+/// `target` += `scale` · `source`.
+#[inline]
+pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
+    target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
+}
+
+/// Σ f(a_i, b_i), in eight running sums so that it vectorises.
+#[inline]
+fn sum_pairs(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        sums = std::array::from_fn(|lane| sums[lane] + f(a[lane], b[lane]));
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum::<f64>()
+}
+
+/// Σ a_i b_i, for slices of one length.
+#[inline]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+/// Σ |a_i b_i|, for slices of one length.
+#[inline]
+pub(crate) fn absolute_dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| (a * b).abs())
+}
+
+/// Σ a_i b_i.
+pub(crate) fn weighted_sum(a: &[Bound], b: impl IntoIterator<Item = Bound>) -> Bound {
+    a.iter().zip(b).map(|(&a, b)| a * b).sum()
+}
+
+/// The bounds as numbers.
+pub(crate) fn numbers(bounds: &[Bound]) -> Vec<f64> {
+    bounds.iter().map(|bound| bound.get()).collect()
+}
+
+/// The positions of `sizes`, largest first.
+pub(crate) fn largest_first(sizes: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_unstable_by(|&a, &b| sizes[b].total_cmp(&sizes[a]).then(a.cmp(&b)));
+    order
+}

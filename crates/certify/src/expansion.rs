@@ -1,0 +1,196 @@
+//! One solution as U(y) = V c(y), with a bound η on its residual, and the greedy step that lowers η.
+//!
+//! Nothing that chooses here is part of the proof: η is measured afresh after each step.
+
+use std::time::{Duration, Instant};
+
+use certnet_bound::Bound;
+use certnet_gpc::Basis;
+use faer::Mat;
+
+use crate::Shortfall;
+use crate::dense::{add_scaled, gather, largest_first, product};
+use crate::frame::Frame;
+use crate::residual::Residual;
+use crate::series::Series;
+use crate::setting::Setting;
+use crate::space::Space;
+
+pub(crate) fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().map_or(default, |v| v.parse().unwrap())
+}
+
+/// The bytes that one expansion may hold. A build holds two at a time.
+pub(crate) const MEMORY_LIMIT: usize = 2 << 30;
+
+/// A step lowers η by at most this factor, since it can only choose among the terms that it has measured.
+const STRIDE: f64 = 4.0;
+
+pub(crate) struct Expansion<'a> {
+    pub(crate) space: Space<'a>,
+    pub(crate) series: Series,
+    frame: Frame,
+    residual: Residual,
+    /// η ≥ sup_y ‖r(y)‖_*.
+    pub(crate) eta: Bound,
+    /// The same for the terms beyond the set, as if the solves inside it were exact.
+    pub(crate) eta_beyond: Bound,
+    /// η before the first step.
+    pub(crate) first_eta: f64,
+    /// The parts of η that no step lowers.
+    unlisted: f64,
+    pub(crate) rounding: f64,
+    explicit: usize,
+    last_step: Duration,
+    idle_steps: usize,
+    is_full: bool,
+}
+
+impl<'a> Expansion<'a> {
+    pub(crate) fn new(setting: &Setting<'_>, space: Space<'a>, basis: Basis) -> Self {
+        let start = Instant::now();
+        let series = Series::new(basis, &space, 1e-12 * space.loads.norm_l2());
+        let frame = Frame::new(setting, &space);
+        let finite_actions = space.profiles.iter().zip(series.amplitudes()).map(|(profile, amplitude)| {
+            amplitude.get() * profile.actions[1..].iter().map(|x| x.get()).filter(|x| x.is_finite()).sum::<f64>()
+        });
+        let guess: f64 = finite_actions.sum();
+        let mut expansion = Self {
+            residual: Residual::new(&frame, &series, 0, guess),
+            space,
+            series,
+            frame,
+            eta: Bound::INFINITE,
+            eta_beyond: Bound::INFINITE,
+            first_eta: 0.0,
+            unlisted: 0.0,
+            rounding: 0.0,
+            explicit: 64,
+            last_step: Duration::ZERO,
+            idle_steps: 0,
+            is_full: false,
+        };
+        expansion.measure(setting, guess / STRIDE);
+        (expansion.first_eta, expansion.last_step) = (expansion.eta.get(), start.elapsed());
+        expansion
+    }
+
+    /// How many vectors have been whitened: a measure of the work so far.
+    pub(crate) fn columns(&self) -> usize {
+        self.frame.columns()
+    }
+
+    /// Why no further step should start, if it must end by `deadline`.
+    pub(crate) fn obstacle(&self, deadline: Instant) -> Option<Shortfall> {
+        let floor = if self.unlisted > self.rounding { Shortfall::Tail } else { Shortfall::Rounding };
+        // A step may double the terms and the columns.
+        let next_bytes = self.space.bytes() + self.frame.bytes() + 4 * self.residual.bytes();
+        if self.idle_steps >= 4 || self.unlisted + self.rounding > 0.7 * self.eta.get() {
+            Some(floor)
+        } else if self.is_full || next_bytes > MEMORY_LIMIT {
+            Some(Shortfall::Memory)
+        } else {
+            (Instant::now() + 3 * self.last_step > deadline).then_some(Shortfall::Time)
+        }
+    }
+
+    /// One step of several equal ones towards η = `goal`.
+    pub(crate) fn step(&mut self, setting: &Setting<'_>, goal: f64) {
+        let (start, eta) = (Instant::now(), self.eta.get());
+        let floor = self.unlisted + self.rounding;
+        let (excess, wanted) = (eta - floor, (goal - floor).max(0.3 * floor));
+        let steps = (excess / wanted).log(tune("STRIDE", STRIDE)).ceil().max(1.0);
+        let goal = excess * (wanted / excess).min(0.9).powf(steps.recip());
+
+        let new_members = self.largest_margin(tune("SET", 0.45) * goal);
+        let directions = self.missing_directions(setting, &new_members, tune("SPACE", 0.5) * goal);
+        self.space.extend(setting, setting.solve(directions));
+        let terms = &self.residual.terms;
+        self.series.grow(new_members.iter().map(|row| &terms.margin[row - terms.inside]));
+        self.series.solve(&self.space, tune("CG", 0.03) * goal);
+        if self.residual.gathered > tune("GATHER", 0.3) * goal {
+            self.explicit *= 2;
+        }
+        self.measure(setting, goal);
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "goal {goal:.2e} eta {:.2e} whole {:.2e} beyond {:.2e} gath {:.2e} l2 {:.2e} floor {floor:.1e} L {} rows {} r {} K {} {:?}",
+                self.eta.get(),
+                self.residual.whole.get(),
+                self.residual.beyond.get(),
+                self.residual.gathered,
+                self.residual.root_sum_of_squares(),
+                self.series.set.len(),
+                self.residual.terms.rows(),
+                self.space.rank(),
+                self.frame.columns(),
+                start.elapsed()
+            );
+        }
+        self.idle_steps = if self.eta.get() < 0.99 * eta { 0 } else { self.idle_steps + 1 };
+        self.last_step = start.elapsed();
+    }
+
+    fn measure(&mut self, setting: &Setting<'_>, goal: f64) {
+        let amplitudes = self.series.amplitudes();
+        let room = MEMORY_LIMIT.saturating_sub(self.space.bytes() + self.residual.bytes());
+        self.is_full = !self.frame.keep(setting, &self.space, &amplitudes, tune("OMIT", 0.3) * goal, room);
+        self.explicit = self.explicit.max(self.series.set.len());
+        self.residual = Residual::new(&self.frame, &self.series, self.explicit, goal);
+
+        let allowances = self.frame.allowances(setting, &self.space);
+        let (unlisted, rounding) = (allowances.unlisted.at(&amplitudes), allowances.rounding.at(&amplitudes));
+        let outside_frame = allowances.omitted.at(&amplitudes) + unlisted;
+        self.eta = self.residual.whole + outside_frame + rounding;
+        self.eta_beyond = self.residual.beyond + outside_frame;
+        (self.unlisted, self.rounding) = (unlisted.get(), rounding.get());
+    }
+
+    /// The largest rows of the margin, so that the form of the others is about `target`.
+    fn largest_margin(&self, target: f64) -> Vec<usize> {
+        // The Gram form lies between the sum of the norms and the root of the sum of their squares.
+        let power = tune("POWER", 1.5);
+        let (inside, norms) = (self.residual.terms.inside, &self.residual.norms);
+        let shares: Vec<f64> = norms[inside..].iter().map(|norm| norm.powf(power)).collect();
+        let mut left: f64 = shares.iter().sum();
+        let allowed = left * (target / self.residual.beyond.get()).powf(power);
+        let is_needed = |&at: &usize| {
+            left -= shares[at];
+            left + shares[at] > allowed
+        };
+        let most = (inside as f64 * tune("GROW", 1.0)) as usize + 64;
+        largest_first(&shares).into_iter().take_while(is_needed).take(most).map(|at| inside + at).collect()
+    }
+
+    /// Terms of the residual whose solutions the space lacks, for the set with its new members.
+    fn missing_directions(&self, setting: &Setting<'_>, new_members: &[usize], target: f64) -> Mat<f64> {
+        let (residual, terms) = (&self.residual, &self.residual.terms);
+        let free = self.frame.by_term[0].iter().filter(|&&(a, _)| a >= self.space.lifts());
+        let known: Vec<usize> = free.map(|&(_, column)| column).collect();
+        let candidates: Vec<usize> = (0..terms.inside).chain(new_members.iter().copied()).collect();
+        let target = target * residual.root_sum_of_squares() / residual.whole.get();
+        let rows = residual.spanning_rows(&self.frame, &known, &candidates, target, self.space.rank() + 32);
+
+        let mut slots = vec![None; terms.rows()];
+        rows.iter().enumerate().for_each(|(slot, &row)| slots[row] = Some(slot));
+        let mut directions = Mat::zeros(setting.operator.unknowns(), rows.len());
+        for (part, slot) in terms.loads.iter().filter_map(|part| Some((part, slots[part.row]?))) {
+            self.space.drive.load.terms[part.source].1.add_to(directions.col_as_slice_mut(slot), part.weight);
+        }
+        let all_parts = terms.parts.iter().enumerate().flat_map(|(t, parts)| parts.iter().map(move |part| (t, part)));
+        let mut parts: Vec<_> = all_parts.filter_map(|(t, part)| Some((t, part, slots[part.row]?))).collect();
+        parts.sort_by_key(|(_, part, _)| part.source);
+        // In batches, so that a large mesh needs little room.
+        for batch in parts.chunks(64) {
+            let by_source: Vec<_> = batch.chunk_by(|first, second| first.1.source == second.1.source).collect();
+            let sources = gather(&self.series.coefficients, by_source.iter().map(|parts| parts[0].1.source));
+            let pairs = by_source.iter().enumerate().flat_map(|(at, parts)| parts.iter().map(move |part| (part.0, at)));
+            let vectors = product(self.space.vectors.as_ref(), sources.as_ref());
+            let images = setting.apply(vectors.as_ref(), &pairs.collect::<Vec<_>>());
+            for (at, &(_, part, slot)) in batch.iter().enumerate() {
+                add_scaled(directions.col_as_slice_mut(slot), -part.weight, images.col_as_slice(at));
+            }
+        }
+        directions
+    }
+}

@@ -1,0 +1,104 @@
+//! Surrogates of an affine [`System`](certnet_affine::System), with proven error bounds. Start at [`Certifier`].
+//!
+//! For any U(y) and Z(y) with residuals r = f − A U and s = q − A Z, the output is exactly
+//! g = qᵀ U + Zᵀ r + sᵀ A⁻¹ r. The first two terms are the surrogate, and the last is at most ‖r‖_* ‖s‖_*.
+//! U and Z are small spatial bases times polynomials ([`Certifier::certify`]) or times Galerkin solutions at each
+//! point ([`Certifier::reduce`]). `docs/certificate.md` has the whole proof.
+//!
+//! This crate knows nothing of meshes or networks.
+
+mod certifier;
+mod correction;
+mod coupling;
+mod dense;
+mod expansion;
+mod extreme;
+mod frame;
+mod histogram;
+mod products;
+mod reduced;
+mod residual;
+mod series;
+mod setting;
+mod space;
+mod sparse;
+mod terms;
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use certnet_affine::SolveError;
+
+pub use certifier::{Certified, Certifier, Linearisation};
+pub use reduced::{Galerkin, Reduced, ReducedForm, ReducedOutput, ReducedSide};
+
+/// The highest degree of a load or a held value. Up to it, a monomial's Chebyshev weights are exact.
+pub const MAX_DEGREE: u32 = 53;
+
+/// Covers two monomials of [`MAX_DEGREE`] and one more variable, each factor off by the map from physical units and
+/// by one multiplication: (2 · 53 + 1) · 5 roundings, with room for the few operations around them.
+const MONOMIAL_ROUNDINGS: usize = 600;
+
+/// Far above the root of all that gradual underflow can lose in a sum of products.
+const UNDERFLOW: f64 = 1e-140;
+
+/// When work must end, and who hears of it.
+#[derive(Clone, Copy)]
+pub struct Limits<'a> {
+    /// No step starts that is expected to end after this.
+    pub deadline: Instant,
+    /// Hears the bound so far as a multiple of the tolerance, and cancels the work by breaking.
+    pub watch: &'a (dyn Fn(f64) -> ControlFlow<()> + Sync),
+}
+
+impl Limits<'_> {
+    /// A time limit from now, with nobody watching.
+    pub fn seconds(seconds: f64) -> Self {
+        Self {
+            deadline: Instant::now() + std::time::Duration::from_secs_f64(seconds),
+            watch: &|_| ControlFlow::Continue(()),
+        }
+    }
+
+    /// The same, with only a `share` of the time that is left.
+    pub fn share(self, share: f64) -> Self {
+        let now = Instant::now();
+        Self { deadline: now + self.deadline.saturating_duration_since(now).mul_f64(share), ..self }
+    }
+
+    fn report(self, excess: f64) -> Result<(), Error> {
+        (self.watch)(excess).continue_value().ok_or(Error::Cancelled)
+    }
+}
+
+/// Why a bound is above its tolerance. The bound holds all the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// The time ran out.
+    Time,
+    /// The next step would need too much memory.
+    Memory,
+    /// The polynomial would need more terms, or a maximum more nodes, than allowed.
+    Terms,
+    /// Floating point allows no smaller bound.
+    Rounding,
+    /// The unlisted parameters allow no smaller bound.
+    Tail,
+}
+
+/// Why there is no surrogate.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A matrix could not be factored, or not be proved positive.
+    #[error(transparent)]
+    Solve(#[from] SolveError),
+    /// A load or a held value has too high a degree.
+    #[error("a source or boundary value has degree {0} in the parameters, and the limit is {MAX_DEGREE}")]
+    Degree(u32),
+    /// The numbers overflowed.
+    #[error("the solution or its error overflows double precision; state the problem in other units")]
+    Overflow,
+    /// The watcher asked to stop.
+    #[error("cancelled")]
+    Cancelled,
+}

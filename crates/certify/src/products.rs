@@ -1,0 +1,174 @@
+//! Expands Σ_ν Σ_μ (a_ν · b_μ) φ_ν φ_μ, and charges the many small products in place of adding them.
+
+use std::time::Instant;
+
+use certnet_bound::{Bound, UNIT_ROUNDOFF};
+use certnet_gpc::{Basis, IndexSet, MultiIndex};
+use faer::Mat;
+use rayon::prelude::*;
+
+use crate::Shortfall;
+use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
+use crate::histogram::Histogram;
+
+/// Left factors of similar size share a block, which meets only the right factors that matter to it.
+const BLOCK: usize = 32;
+/// The multiplications that one pass over the blocks may take.
+const MAX_PASS_WORK: usize = 1 << 35;
+/// The products that the first pass adds. Each later pass adds three times as many, while the limits allow.
+const FIRST_PASS: usize = 1 << 18;
+/// A sum stops growing near this many distinct terms, which take about 1 GB.
+const MAX_TERMS: usize = 6_000_000;
+/// A pass with more products than the first is shared among this many sums, whatever the number of threads.
+const SHARDS: usize = 2;
+
+/// A polynomial under construction.
+#[derive(Default)]
+pub(crate) struct Sum {
+    indices: IndexSet,
+    values: Vec<f64>,
+    /// Σ |partial sums|, since each addition errs by at most u times its result.
+    partial_sums: f64,
+    additions: usize,
+}
+
+impl Sum {
+    #[inline]
+    pub(crate) fn add(&mut self, index: &MultiIndex, value: f64) {
+        let at = self.indices.insert(index);
+        if at == self.values.len() {
+            self.values.push(value);
+        } else {
+            self.values[at] += value;
+            self.partial_sums += self.values[at].abs();
+            self.additions += 1;
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        other.indices.members().iter().zip(&other.values).for_each(|(index, &value)| self.add(index, value));
+        self.partial_sums += other.partial_sums;
+        self.additions += other.additions + 1;
+    }
+
+    /// The total error of the additions.
+    pub(crate) fn rounding(&self) -> Bound {
+        Bound::of(UNIT_ROUNDOFF) * Bound::after_rounding(self.partial_sums, self.additions)
+    }
+
+    pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
+        self.indices.into_members().into_iter().zip(self.values).collect()
+    }
+}
+
+/// A vector-valued polynomial: one index for each column.
+pub(crate) struct Factors<'a> {
+    pub(crate) indices: Vec<&'a MultiIndex>,
+    pub(crate) vectors: &'a Mat<f64>,
+}
+
+/// What an expansion left out.
+pub(crate) struct Skipped {
+    pub(crate) charge: Bound,
+    pub(crate) shortfall: Option<Shortfall>,
+}
+
+struct Block {
+    left: Vec<usize>,
+    right: Vec<usize>,
+}
+
+/// Adds the products to `sum`, except small ones whose absolute values total about `budget`.
+pub(crate) fn expand(
+    basis: Basis,
+    left: &Factors<'_>,
+    right: &Factors<'_>,
+    budget: f64,
+    deadline: Instant,
+    sum: &mut Sum,
+) -> Skipped {
+    let (blocks, never_formed) = plan(left.vectors, right.vectors, budget / 3.0);
+    let values = |block: &Block| {
+        let lefts = gather(left.vectors, block.left.iter().copied());
+        product(gather(right.vectors, block.right.iter().copied()).transpose(), lefts.as_ref())
+    };
+    let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
+    let stride = blocks.len().div_ceil(24).max(1);
+    for block in blocks.iter().skip(stride / 2).step_by(stride) {
+        let values = values(block);
+        (0..values.ncols()).flat_map(|nu| values.col_as_slice(nu)).for_each(|&v| histogram.add(v, stride as f64));
+    }
+    let wanted = histogram.within_budget();
+
+    // Adds the products from `floor` up to `ceiling`, and sums those below. Every pass computes the same values.
+    let pass = |shard: usize, shards: usize, floor: f64, ceiling: f64, sum: &mut Sum| -> Bound {
+        let charges = blocks.iter().skip(shard).step_by(shards).map(|block| {
+            let (values, mut below) = (values(block), 0.0);
+            for (at, &nu) in block.left.iter().enumerate() {
+                for (&value, &mu) in values.col_as_slice(at).iter().zip(&block.right) {
+                    if value.abs() < floor || !value.is_finite() {
+                        below += value.abs();
+                    } else if value.abs() < ceiling {
+                        basis.multiply(left.indices[nu], right.indices[mu], |index, w| sum.add(index, w * value));
+                    }
+                }
+            }
+            Bound::after_rounding(below, block.left.len() * block.right.len())
+        });
+        charges.sum()
+    };
+    let (mut ceiling, mut products) = (f64::INFINITY, FIRST_PASS);
+    loop {
+        let (start, floor) = (Instant::now(), wanted.max(histogram.keeping(products)));
+        let below = if products == FIRST_PASS {
+            pass(0, 1, floor, ceiling, sum)
+        } else {
+            let mut others: Vec<Sum> = (1..SHARDS).map(|_| Sum::default()).collect();
+            let sums: Vec<&mut Sum> = [&mut *sum].into_iter().chain(&mut others).collect();
+            let charges: Vec<Bound> =
+                sums.into_par_iter().enumerate().map(|(shard, sum)| pass(shard, SHARDS, floor, ceiling, sum)).collect();
+            others.into_iter().for_each(|other| sum.absorb(other));
+            charges.into_iter().sum()
+        };
+        let shortfall = if floor <= wanted {
+            None
+        } else if 2 * sum.values.len() > MAX_TERMS {
+            Some(Shortfall::Memory)
+        } else if Instant::now() + 4 * start.elapsed() > deadline {
+            Some(Shortfall::Time)
+        } else {
+            (ceiling, products) = (floor, 3 * products);
+            continue;
+        };
+        return Skipped { charge: never_formed + below, shortfall };
+    }
+}
+
+/// The blocks to multiply, and a bound on Σ |a_ν · b_μ| over the other pairs, which is about `budget`.
+fn plan(left: &Mat<f64>, right: &Mat<f64>, budget: f64) -> (Vec<Block>, Bound) {
+    let amplitudes = numbers(&row_sums(right));
+    let sizes: Vec<f64> = (0..left.ncols()).map(|nu| absolute_dot(left.col_as_slice(nu), &amplitudes)).collect();
+    let order = largest_first(&sizes);
+    // Wider blocks keep the table of charges small.
+    let width = BLOCK.max(left.ncols() * right.ncols() >> 24);
+    let mut magnitudes = Mat::zeros(left.nrows(), order.len().div_ceil(width));
+    for (at, &nu) in order.iter().enumerate() {
+        let sums = magnitudes.col_as_slice_mut(at / width);
+        sums.iter_mut().zip(left.col_as_slice(nu)).for_each(|(sum, entry): (&mut f64, _)| *sum += entry.abs());
+    }
+    let charges = product(absolute(right).transpose(), magnitudes.as_ref());
+    let histogram = Histogram::of((0..charges.ncols()).flat_map(|block| charges.col_as_slice(block)).copied(), budget);
+    let threshold = histogram.within_budget().max(histogram.keeping(MAX_PASS_WORK / (width * (left.nrows() + 32))));
+
+    let (mut blocks, mut never_formed) = (Vec::new(), Bound::ZERO);
+    for (at, members) in order.chunks(width).enumerate() {
+        let charges = charges.col_as_slice(at);
+        let (right, small): (Vec<usize>, Vec<usize>) = (0..charges.len()).partition(|&mu| charges[mu] >= threshold);
+        never_formed +=
+            Bound::after_rounding(small.iter().map(|&mu| charges[mu]).sum(), small.len() + width + left.nrows() + 1);
+        if !right.is_empty() {
+            blocks.push(Block { left: members.to_vec(), right });
+        }
+    }
+    (blocks, never_formed)
+}

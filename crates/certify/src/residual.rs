@@ -1,0 +1,235 @@
+//! The Gram form: a bound on sup_y ‖r(y)‖_* from the inner products of the residual's terms.
+//!
+//! If r = Σ φ_i r_i with |φ_i| ≤ 1, then ‖r‖² ≤ Σ_i Σ_k |⟨r_i, r_k⟩|. Each explicit term is a sparse mix x_ν of the
+//! frame's columns, so ⟨r_ν, r_μ⟩ = x_νᵀ H x_μ. The many small exits are gathered by column: column k then has a
+//! factor of size at most ρ_k, and counts as one more term.
+
+use certnet_bound::Bound;
+use faer::Mat;
+use rayon::prelude::*;
+
+use crate::dense::{absolute_dot, add_scaled, dot, largest_first, product};
+use crate::frame::Frame;
+use crate::histogram::Histogram;
+use crate::series::Series;
+use crate::sparse::{LANES, Lanes, SparseRows};
+use crate::terms::Terms;
+
+/// Terms are sorted by size and cut into groups of this many, whose forms add by the triangle inequality.
+const GROUP: usize = 4096;
+
+/// The part of a residual that lies in the frame, measured.
+pub(crate) struct Residual {
+    pub(crate) terms: Terms,
+    mixes: SparseRows,
+    /// H x_ν as column ν.
+    images: Mat<f64>,
+    /// ‖r_ν‖ for each row.
+    pub(crate) norms: Vec<f64>,
+    /// The form of everything.
+    pub(crate) whole: Bound,
+    /// The form of what lies beyond the set: the margin and the gathered exits.
+    pub(crate) beyond: Bound,
+    /// The form of the gathered exits.
+    pub(crate) gathered: f64,
+}
+
+impl Residual {
+    /// Measures the residual of `series`, with about `explicit` exits as terms of their own.
+    pub(crate) fn new(frame: &Frame, series: &Series, explicit: usize, scale: f64) -> Self {
+        let (terms, gathered) = split_exits(frame, series, explicit, scale);
+        let mixes = mixes(frame, series, &terms);
+        let images = images(&frame.gram, &mixes, terms.rows());
+        let norms = (0..terms.rows()).map(|row| mixes.dot(row, images.col_as_slice(row)).max(0.0).sqrt()).collect();
+        let mut residual = Self { terms, mixes, images, norms, whole: Bound::ZERO, beyond: Bound::ZERO, gathered: 0.0 };
+
+        let among_gathered: f64 =
+            (0..frame.columns()).map(|k| gathered[k] * absolute_dot(frame.gram.col_as_slice(k), &gathered)).sum();
+        residual.gathered = among_gathered.sqrt();
+        // Every sum below is over non-negative numbers, and at most this deep, the gathered factors included.
+        let roundings = 4 * (residual.terms.rows() + frame.columns() + LANES);
+        for (number, group) in largest_first(&residual.norms).chunks(GROUP).enumerate() {
+            let mut sums = residual.group_sums(group);
+            if number == 0 {
+                for &row in group {
+                    sums.add(2.0 * absolute_dot(residual.images.col_as_slice(row), &gathered), residual.is_beyond(row));
+                }
+                sums.add(among_gathered, true);
+            }
+            residual.whole += Bound::after_rounding(sums.whole, roundings).sqrt();
+            residual.beyond += Bound::after_rounding(sums.beyond, roundings).sqrt();
+        }
+        residual
+    }
+
+    pub(crate) fn is_beyond(&self, row: usize) -> bool {
+        row >= self.terms.inside
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        8 * self.images.nrows() * self.images.ncols() + 12 * self.mixes.entries()
+    }
+
+    /// Σ |⟨r_ν, r_μ⟩| over a group. Each panel meets itself once, and the earlier rows twice by symmetry.
+    fn group_sums(&self, group: &[usize]) -> Sums {
+        let panel_sums = |(number, panel): (usize, &[usize])| {
+            let mut tile = vec![[0.0; LANES]; self.images.nrows()];
+            for (lane, &row) in panel.iter().enumerate() {
+                tile.iter_mut().zip(self.images.col_as_slice(row)).for_each(|(lanes, &entry)| lanes[lane] = entry);
+            }
+            let mut sums = Sums::default();
+            for (rows, copies) in [(&group[..number * LANES], 2.0), (panel, 1.0)] {
+                let mut by_side = [[0.0; LANES]; 2];
+                self.mixes.multiply(
+                    rows.iter().copied(),
+                    &tile,
+                    #[inline(always)]
+                    |row, products: &Lanes| {
+                        let side = &mut by_side[usize::from(self.is_beyond(row))];
+                        side.iter_mut().zip(products).for_each(|(sum, product)| *sum += product.abs());
+                    },
+                );
+                for (lane, &row) in panel.iter().enumerate() {
+                    sums.add(copies * by_side[0][lane], false);
+                    sums.add(copies * by_side[1][lane], self.is_beyond(row));
+                }
+            }
+            sums
+        };
+        let panels: Vec<Sums> = group.par_chunks(LANES).enumerate().map(panel_sums).collect();
+        Sums { whole: panels.iter().map(|s| s.whole).sum(), beyond: panels.iter().map(|s| s.beyond).sum() }
+    }
+
+    /// Among `rows`, those that best span the rest, by a pivoted Cholesky factorisation. What the frame's columns
+    /// `known` already span is taken out first. It stops at `most` rows, or when the root of the sum of the squared
+    /// norms that are left is under `target`.
+    pub(crate) fn spanning_rows(
+        &self,
+        frame: &Frame,
+        known: &[usize],
+        rows: &[usize],
+        target: f64,
+        most: usize,
+    ) -> Vec<usize> {
+        // Positions are the known columns, then the rows.
+        let mut left: Vec<f64> =
+            known.iter().map(|&k| frame.gram[(k, k)]).chain(rows.iter().map(|&row| self.norms[row].powi(2))).collect();
+        let mut factors: Vec<Vec<f64>> = Vec::new();
+        let mut eliminate = |pivot: usize, mut column: Vec<f64>, left: &mut [f64]| {
+            for factor in &factors {
+                add_scaled(&mut column, -factor[pivot], factor);
+            }
+            let scale = left[pivot].sqrt().recip();
+            column.iter_mut().for_each(|entry| *entry *= scale);
+            left.iter_mut().zip(&column).for_each(|(left, entry)| *left = (*left - entry * entry).max(0.0));
+            factors.push(column);
+        };
+        for (pivot, &k) in known.iter().enumerate() {
+            if left[pivot] > 1e-8 * frame.gram[(k, k)] {
+                let column = known.iter().map(|&other| frame.gram[(other, k)]);
+                eliminate(pivot, column.chain(rows.iter().map(|&row| self.images[(k, row)])).collect(), &mut left);
+            }
+        }
+        let mut chosen = Vec::new();
+        while chosen.len() < most && left[known.len()..].iter().sum::<f64>() > target * target {
+            let by_size = |a: &usize, b: &usize| left[*a].total_cmp(&left[*b]);
+            let Some(pivot) = (known.len()..left.len()).max_by(by_size) else { break };
+            chosen.push(rows[pivot - known.len()]);
+            let image = self.images.col_as_slice(rows[pivot - known.len()]);
+            let column = known.iter().map(|&k| image[k]).chain(rows.iter().map(|&row| self.mixes.dot(row, image)));
+            eliminate(pivot, column.collect(), &mut left);
+        }
+        chosen
+    }
+
+    /// √(Σ ‖r_ν‖²).
+    pub(crate) fn root_sum_of_squares(&self) -> f64 {
+        dot(&self.norms, &self.norms).sqrt()
+    }
+}
+
+#[derive(Default)]
+struct Sums {
+    whole: f64,
+    beyond: f64,
+}
+
+impl Sums {
+    fn add(&mut self, value: f64, is_beyond: bool) {
+        self.whole += value;
+        self.beyond += if is_beyond { value } else { 0.0 };
+    }
+}
+
+/// The terms with the largest exits, and ρ_k = Σ w |c_μa| over the other exits, for each column k = (t, a).
+fn split_exits(frame: &Frame, series: &Series, explicit: usize, scale: f64) -> (Terms, Vec<f64>) {
+    let (coefficients, exits) = (&series.coefficients, series.exits());
+    let active: Vec<usize> = (1..frame.by_term.len()).filter(|&t| !frame.by_term[t].is_empty()).collect();
+    let mut column_squares = Mat::zeros(coefficients.nrows(), active.len());
+    for (at, &t) in active.iter().enumerate() {
+        frame.by_term[t].iter().for_each(|&(a, k)| column_squares[(a, at)] = frame.gram[(k, k)]);
+    }
+    let magnitudes = Mat::from_fn(coefficients.ncols(), coefficients.nrows(), |mu, a| coefficients[(a, mu)].abs());
+    let squares = Mat::from_fn(magnitudes.nrows(), magnitudes.ncols(), |mu, a| magnitudes[(mu, a)].powi(2));
+    let mut sizes = product(squares.as_ref(), column_squares.as_ref());
+    let mut histogram = Histogram::new(scale);
+    for (at, &t) in active.iter().enumerate() {
+        for (size, weight) in sizes.col_as_slice_mut(at).iter_mut().zip(exits.col_as_slice(t)) {
+            *size = weight * size.sqrt();
+            histogram.add(*size, 1.0);
+        }
+    }
+    let threshold = histogram.keeping(explicit);
+
+    let (mut listed, mut gathered) = (Vec::new(), vec![0.0; frame.columns()]);
+    for (at, &t) in active.iter().enumerate() {
+        let mut weights = exits.col_as_slice(t).to_vec();
+        for (mu, _) in sizes.col_as_slice(at).iter().enumerate().filter(|&(_, &size)| size > threshold) {
+            listed.push((mu, t));
+            weights[mu] = 0.0;
+        }
+        frame.by_term[t].iter().for_each(|&(a, k)| gathered[k] = dot(magnitudes.col_as_slice(a), &weights));
+    }
+    (series.terms(listed), gathered)
+}
+
+/// x_ν for each row. An entry is the sum of at most two numbers, from ν − e_j and ν + e_j.
+fn mixes(frame: &Frame, series: &Series, terms: &Terms) -> SparseRows {
+    let mut by_row = vec![Vec::new(); terms.rows()];
+    for (t, parts) in terms.parts.iter().enumerate() {
+        parts.iter().for_each(|part| by_row[part.row].push((t, part)));
+    }
+    let mut loads = terms.loads.clone();
+    loads.sort_by_key(|part| part.row);
+    let mut loads = loads.into_iter().peekable();
+    let mut mixes = SparseRows::default();
+    for (row, parts) in by_row.iter().enumerate() {
+        mixes.extend(
+            std::iter::from_fn(|| loads.next_if(|part| part.row == row)).map(|part| (part.source, part.weight)),
+        );
+        for same_term in parts.chunk_by(|first, second| first.0 == second.0) {
+            let entry = |a: usize| {
+                same_term.iter().map(|(_, part)| part.weight * series.coefficients[(a, part.source)]).sum::<f64>()
+            };
+            mixes.extend(frame.by_term[same_term[0].0].iter().map(|&(a, k)| (k, -entry(a))));
+        }
+        mixes.close_row();
+    }
+    mixes
+}
+
+/// H x_ν for each row.
+fn images(gram: &Mat<f64>, mixes: &SparseRows, rows: usize) -> Mat<f64> {
+    let mut images = Mat::zeros(gram.nrows(), rows);
+    images.par_row_chunks_mut(LANES).enumerate().for_each(|(number, mut strip)| {
+        let (first, height) = (number * LANES, strip.nrows());
+        let mut tile = vec![[0.0; LANES]; gram.ncols()];
+        for (k, lanes) in tile.iter_mut().enumerate() {
+            lanes[..height].copy_from_slice(&gram.col_as_slice(k)[first..first + height]);
+        }
+        mixes.multiply(0..rows, &tile, |row, image| {
+            strip.as_mut().col_mut(row).copy_from(faer::ColRef::from_slice(&image[..height]));
+        });
+    });
+    images
+}

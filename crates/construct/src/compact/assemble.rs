@@ -1,0 +1,246 @@
+//! From plans to units, with the proof of the bounds. Everything is computed at the earliest layer, so that the
+//! many parameters that only enter linearly need not be carried.
+
+use certnet_bound::Bound;
+use certnet_gpc::Response;
+
+use super::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
+use super::plan::Plan;
+use super::product::{Multiplier, Operand, Precision};
+use super::scheme::{Nest, Node, Recipe, Rule, Scheme};
+use super::{Construction, Format};
+
+/// A value in [-1, 1], in all three networks, that any later layer may read.
+#[derive(Clone)]
+struct Feature {
+    /// It at its first layer, and at each later one so far.
+    signals: Vec<Signal>,
+    errors: Errors,
+}
+
+/// The sum of a node's children, not yet emitted.
+#[derive(Default)]
+struct Children {
+    sum: Sum,
+    /// Bounds every partial sum.
+    partial: Bound,
+    /// Σ |c| over the terms that it emulates, and over those left out.
+    kept: Bound,
+    dropped: Bound,
+    /// The errors against the kept terms.
+    errors: Errors,
+}
+
+/// An output before the last layer: unit + constants, or only the constants.
+struct Finished {
+    unit: Option<Unit>,
+    constants: [f64; 2],
+    errors: Errors,
+}
+
+struct Assembler {
+    circuit: Circuit,
+    features: Vec<Option<Feature>>,
+}
+
+pub(super) fn assemble(
+    responses: &[Response],
+    scheme: &Scheme,
+    plans: &[Plan],
+    format: Format,
+    input_error: Bound,
+) -> Construction {
+    let input = |index| {
+        let signal = Signal { unit: Unit { layer: 0, index, ceiling: 1.0 }, sign: 1.0, offset: 0.0 };
+        // Later layers read y + 1, which is rounded by at most u. A coarse product may read both, so it counts twice.
+        let rounding = input_error + format.gamma(2);
+        Some(Feature { signals: vec![signal], errors: Errors { emulation: Bound::ZERO, rounding } })
+    };
+    let features = (0..scheme.dimension as u32).map(input).collect();
+    let mut assembler = Assembler { circuit: Circuit::new(format), features };
+    for (at, &recipe) in scheme.recipes.iter().enumerate() {
+        let precision = plans.iter().filter_map(|plan| plan.recipes[at]).max();
+        let feature = precision.map(|precision| assembler.derive(recipe, precision));
+        assembler.features.push(feature);
+    }
+    let mut pieces = scheme.nests.iter().zip(plans);
+    let mut finish = |response: &Response| assembler.maximum(pieces.by_ref().take(response.pieces().len()).collect());
+    let outputs: Vec<Finished> = responses.iter().map(&mut finish).collect();
+
+    let mut circuit = assembler.circuit;
+    let depth = outputs.iter().filter_map(|output| output.unit).map(|unit| unit.layer).max().unwrap_or(0);
+    let (mut emulation, mut rounding) = (Vec::new(), Vec::new());
+    for (response, output) in responses.iter().zip(outputs) {
+        let sign = if matches!(response, Response::Min(_)) { -1.0 } else { 1.0 };
+        let mut row = Affine::default();
+        if let Some(unit) = output.unit {
+            row.add_unit(circuit.carry(unit, depth), sign);
+        }
+        output.constants.iter().for_each(|constant| row.add_constant(sign * constant));
+        let errors = output.errors + circuit.unit(depth, row, f64::INFINITY).1;
+        emulation.push(if circuit.sound { errors.emulation } else { Bound::INFINITE });
+        rounding.push(if circuit.sound { errors.rounding } else { Bound::INFINITE });
+    }
+    Construction { network: circuit.into_network(scheme.dimension), emulation, rounding }
+}
+
+impl Assembler {
+    fn feature(&self, feature: usize) -> &Feature {
+        self.features[feature].as_ref().expect("a plan asks for each feature that it reads")
+    }
+
+    fn first_layer(&self, feature: usize) -> usize {
+        self.feature(feature).signals[0].unit.layer
+    }
+
+    /// A feature at `layer`, to which it is carried if it is not there yet.
+    fn operand(&mut self, feature: usize, layer: usize) -> Operand {
+        let wanted = layer - self.first_layer(feature);
+        let Feature { signals, errors } = self.features[feature].as_mut().expect("it has a first layer");
+        while signals.len() <= wanted {
+            let last = signals[signals.len() - 1];
+            signals.push(if last.unit.layer == 0 {
+                Signal {
+                    unit: self.circuit.unit(0, Affine::of(&[(last.unit, 1.0)], 1.0), 2.0).0,
+                    sign: 1.0,
+                    offset: -1.0,
+                }
+            } else {
+                Signal { unit: self.circuit.carry(last.unit, last.unit.layer + 1), ..last }
+            });
+        }
+        Operand { signal: signals[wanted], errors: *errors }
+    }
+
+    /// Emits a shared feature v, clamped as 1 − relu(2 − relu(v + 1)), which only brings it closer to its target.
+    fn derive(&mut self, Recipe { left, right, rule }: Recipe, precision: Precision) -> Feature {
+        let layer = self.first_layer(left).max(self.first_layer(right));
+        let (h, y, mut sum) = (self.operand(left, layer), self.operand(right, layer), Sum::default());
+        let multiplier =
+            Multiplier { circuit: &mut self.circuit, sum: &mut sum, gain: rule.gain(), range: 1.0, precision };
+        let product = multiplier.multiply(h, y);
+        let mut errors = product.errors;
+        if product.linear != 0.0 {
+            sum.at(layer).add_signal(y.signal, product.linear);
+        }
+        match rule {
+            Rule::Product => {}
+            Rule::Even => sum.last().add_constant(-1.0),
+            Rule::Odd(variable) => {
+                let y = self.operand(variable, layer + 1);
+                sum.at(layer + 1).add_signal(y.signal, -1.0);
+                errors += y.errors;
+            }
+        }
+        let (lifted, of_sum) = self.circuit.total(sum, Bound::of(1.5 * rule.gain() + 1.0), 1.0);
+        let (unit, of_clamp) = self.circuit.unit(lifted.layer, Affine::of(&[(lifted, -1.0)], 2.0), 2.0);
+        Feature { signals: vec![Signal { unit, sign: -1.0, offset: 1.0 }], errors: errors + of_sum + of_clamp }
+    }
+
+    /// Emits the products below a node. Linear terms are read no sooner than `start`, which spares most nodes a
+    /// running total while the shared features are formed.
+    fn children(&mut self, nest: &Nest, plan: &Plan, node: &Node, start: usize) -> Children {
+        let mut children = Children::default();
+        let mut linear_parts = Vec::new();
+        for (child, choice) in nest.nodes[node.children.clone()].iter().zip(&plan.nodes[node.children.clone()]) {
+            let size = Bound::of(child.coefficient);
+            if choice.term {
+                linear_parts.push((child.feature, child.coefficient));
+                children.errors += self.feature(child.feature).errors * size.get();
+                children.partial += size;
+                children.kept += size;
+            } else {
+                children.dropped += size;
+            }
+            match choice.product {
+                Some(precision) => {
+                    let below = self.children(nest, plan, child, start);
+                    let linear = self.multiply(below, child.feature, precision, &mut children);
+                    linear_parts.extend((linear != 0.0).then_some((child.feature, linear)));
+                }
+                None => children.dropped += magnitude_below(nest, child),
+            }
+        }
+        let start = if std::ptr::eq(node, &nest.nodes[0]) { 0 } else { start };
+        for (feature, weight) in linear_parts {
+            let layer = start.max(self.first_layer(feature));
+            children.sum.at(layer).add_signal(self.operand(feature, layer).signal, weight);
+        }
+        children
+    }
+
+    /// Adds feature · `below` to `parent`, except for the multiple of the feature that it returns.
+    fn multiply(&mut self, below: Children, feature: usize, precision: Precision, parent: &mut Children) -> f64 {
+        let format = self.circuit.format;
+        let range = format.short_above((below.kept + below.errors.total()) * Bound::of(1.0 + format.slack()));
+        let (unit, of_sum) = self.circuit.total(below.sum, below.partial, range);
+        let errors = below.errors + of_sum;
+        self.circuit.sound &= (below.kept + errors.total()).get() <= range;
+
+        let layer = unit.layer.max(self.first_layer(feature));
+        let unit = Unit { ceiling: 2.0 * range, ..self.circuit.carry(unit, layer) };
+        let (h, y) =
+            (Operand { signal: Signal { unit, sign: 1.0, offset: -range }, errors }, self.operand(feature, layer));
+        let multiplier = Multiplier { circuit: &mut self.circuit, sum: &mut parent.sum, gain: 1.0, range, precision };
+        let product = multiplier.multiply(h, y);
+        // The parts stay within 1.25 B, and rounding in the product's units moves them by far less than B / 4.
+        parent.partial += Bound::of(1.5 * range);
+        parent.kept += below.kept;
+        parent.dropped += below.dropped;
+        parent.errors += product.errors;
+        product.linear
+    }
+
+    /// The largest of the pieces, of which there may be only one. Each is formed less the first one's constant and
+    /// plus a common shift, so that it is positive and a large constant meets only one rounding.
+    fn maximum(&mut self, pieces: Vec<(&Nest, &Plan)>) -> Finished {
+        let constant = pieces[0].0.nodes[0].coefficient;
+        let mut roots = Vec::new();
+        for &(nest, plan) in &pieces {
+            let inputs = self.features.len() - plan.recipes.len();
+            let read = plan.recipes.iter().zip(inputs..).filter(|(precision, _)| precision.is_some());
+            let start = read.map(|(_, feature)| self.first_layer(feature)).max().unwrap_or(0);
+            let mut root = self.children(nest, plan, &nest.nodes[0], start);
+            root.errors.emulation += root.dropped + nest.lost;
+            if pieces.len() == 1 && root.sum.is_empty() {
+                return Finished { unit: None, constants: [constant, 0.0], errors: root.errors };
+            }
+            let difference = nest.nodes[0].coefficient - constant;
+            root.sum.last().add_constant(difference);
+            root.errors.emulation += Bound::of(difference) * Format::Double.gamma(1);
+            root.partial += Bound::of(difference);
+            roots.push(root);
+        }
+        let shift = self.circuit.margin(roots.iter().map(|root| root.partial).fold(Bound::ZERO, Bound::max));
+        let (mut units, mut errors) = (Vec::new(), Errors::default());
+        for root in roots {
+            let (unit, of_sum) = self.circuit.total(root.sum, root.partial, shift);
+            units.push(unit);
+            errors = errors.max(root.errors + of_sum);
+        }
+        let (unit, of_rounds) = self.largest(&units, shift);
+        Finished { unit: Some(unit), constants: [constant, -shift], errors: errors + of_rounds }
+    }
+
+    /// The largest of units in [0, 2 shift], by rounds of max(a, b) = a + relu(b − a), and the errors that it adds.
+    fn largest(&mut self, units: &[Unit], shift: f64) -> (Unit, Errors) {
+        if let [unit] = units {
+            return (*unit, Errors::default());
+        }
+        let (first, second) = units.split_at(units.len() / 2);
+        let ((a, of_a), (b, of_b)) = (self.largest(first, shift), self.largest(second, shift));
+        let layer = a.layer.max(b.layer);
+        let (a, b) = (self.circuit.carry(a, layer), self.circuit.carry(b, layer));
+        // Each round adds a few roundings of numbers under 6 shift, so 32 rounds stay far below the third shift.
+        let (excess, of_excess) = self.circuit.unit(layer, Affine::of(&[(a, -1.0), (b, 1.0)], 0.0), 3.0 * shift);
+        let parts = [(self.circuit.carry(a, layer + 1), 1.0), (excess, 1.0)];
+        let (unit, of_sum) = self.circuit.unit(layer + 1, Affine::of(&parts, 0.0), 3.0 * shift);
+        (unit, of_a.max(of_b) + of_excess + of_sum)
+    }
+}
+
+/// Σ |c| over a node's descendants.
+fn magnitude_below(nest: &Nest, node: &Node) -> Bound {
+    let children = nest.nodes[node.children.clone()].iter();
+    children.fold(Bound::ZERO, |sum, child| sum + Bound::of(child.coefficient) + magnitude_below(nest, child))
+}

@@ -1,0 +1,3 @@
+//! Every bound against exact rational arithmetic and a hunt for the worst point.
+
+mod compact;

@@ -1,7 +1,10 @@
 //! What a surrogate is made of, as plain data.
 
+use std::fmt;
+
 use certnet_bound::{Bound, Estimate, Ledger};
 use certnet_gpc::{Range, Response};
+use certnet_problem::{Distribution, Problem};
 use certnet_relu::Network;
 
 use crate::Source;
@@ -30,8 +33,23 @@ pub struct Parameter {
     pub name: String,
     /// Its range in physical units, and so its map to y.
     pub range: Range,
+    /// Its distribution, which only statistics use: the errors hold under any.
+    pub distribution: Distribution,
     /// The field whose weight it is, if any.
     pub field: Option<String>,
+}
+
+impl Parameter {
+    /// The parameters of a problem.
+    pub fn all_of(problem: &Problem) -> Vec<Self> {
+        let parameters = problem.parameters.iter().map(|parameter| Self {
+            name: parameter.name.clone(),
+            range: parameter.range,
+            distribution: parameter.distribution,
+            field: parameter.field.map(|field| problem.fields[field].name.clone()),
+        });
+        parameters.collect()
+    }
 }
 
 /// An output.
@@ -163,7 +181,7 @@ impl Shortfall {
     }
 
     /// What a user can do about it.
-    pub fn remedy(self) -> &'static str {
+    fn remedy(self) -> &'static str {
         match self {
             Self::TimeLimit => "allow more time with --max-seconds, or loosen the tolerance",
             Self::MemoryLimit => "loosen the tolerance, or narrow the parameters' ranges",
@@ -172,5 +190,11 @@ impl Shortfall {
             Self::RunLimit => "supply more runs or allow them with --max-runs, or loosen the tolerance",
             Self::NotFalling => "the model looks noisy or not smooth, so narrow the ranges or loosen the tolerance",
         }
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "The tolerance was NOT reached ({}): {}.", self.name(), self.remedy())
     }
 }

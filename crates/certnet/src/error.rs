@@ -2,12 +2,16 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Why a call failed. The message names the file, the cause and the remedy; [`Error::fault`] sorts the causes.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
+    /// Made by [`Source::blame`](crate::Source::blame). `text` is what the error's span refers to.
+    #[error("{path}:{}: {}", error.span.line, error.cause)]
+    Problem { path: PathBuf, text: Arc<str>, error: certnet_problem::Error },
     #[error("cannot read {path}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {path}: {cause}")]
@@ -30,6 +34,8 @@ pub enum Error {
     Inconsistent { cause: &'static str },
     #[error("{what} must be a positive number, not {value}")]
     NotPositive { what: &'static str, value: f64 },
+    #[error("unknown {what} `{name}`; use one of: {known}")]
+    UnknownChoice { what: &'static str, name: String, known: String },
     #[error("{numbers} numbers do not make whole points of {parameters} parameters")]
     PointShape { numbers: usize, parameters: usize },
     /// `row` counts from zero, and the message from one.

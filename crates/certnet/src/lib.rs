@@ -6,6 +6,7 @@
 mod atomic;
 mod contents;
 mod error;
+mod evaluate;
 mod file;
 mod options;
 mod progress;
@@ -15,12 +16,15 @@ mod surrogate;
 
 pub use atomic::{AtomicFile, write_file};
 pub use certnet_bound as bound;
+pub use certnet_eval as eval;
 pub use certnet_gpc as gpc;
+pub use certnet_problem as problem;
 pub use certnet_relu as relu;
 pub use contents::{Contents, Guarantee, Output, Parameter, Part, Record, Shortfall};
 pub use error::{Error, Fault, Outside};
+pub use evaluate::{Form, check_points};
 pub use file::is_model_file;
 pub use options::{BuildOptions, Construction};
 pub use progress::{Progress, Step};
 pub use source::Source;
-pub use surrogate::{Surrogate, check_points};
+pub use surrogate::Surrogate;

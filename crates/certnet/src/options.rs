@@ -1,5 +1,7 @@
 //! What a user asks of a build.
 
+use std::str::FromStr;
+
 use crate::Error;
 
 /// How the network is made from the polynomial.
@@ -10,6 +12,33 @@ pub enum Construction {
     Compact,
     /// One product tree for each term, as in the paper: the fewest layers.
     Paper,
+}
+
+impl Construction {
+    /// The names that [`FromStr`] takes.
+    pub const NAMES: [&str; 2] = ["compact", "paper"];
+}
+
+impl FromStr for Construction {
+    type Err = Error;
+    fn from_str(name: &str) -> Result<Self, Error> {
+        choose("construction", name, Self::NAMES, [Self::Compact, Self::Paper])
+    }
+}
+
+/// The choice called `name`, in any letter case.
+pub(crate) fn choose<T: Copy, const N: usize>(
+    what: &'static str,
+    name: &str,
+    names: [&str; N],
+    choices: [T; N],
+) -> Result<T, Error> {
+    let position = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+    position.map(|at| choices[at]).ok_or_else(|| Error::UnknownChoice {
+        what,
+        name: name.into(),
+        known: names.join(", "),
+    })
 }
 
 /// The tolerances and limits of a build.

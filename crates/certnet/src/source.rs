@@ -7,10 +7,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use certnet_problem::{Problem, limits};
+
 use crate::Error;
 
-/// The largest problem file, in bytes.
-const MAX_TEXT: u64 = 16 << 20;
 /// The largest mesh, matrix or model file, in bytes.
 pub(crate) const MAX_FILE: u64 = 4 << 30;
 
@@ -31,7 +31,7 @@ impl Source {
     /// Reads a problem file, in UTF-8 or in UTF-16 with a byte order mark.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Self::decode(path, &read_file(path, MAX_TEXT)?)
+        Self::decode(path, &read_file(path, limits::TEXT_BYTES as u64)?)
     }
 
     fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
@@ -77,6 +77,17 @@ impl Source {
     /// The problem file's text.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Reads the problem, with `listed_terms` weights of each infinite field, or the usual number.
+    pub fn parse(&self, listed_terms: Option<usize>) -> Result<Problem, Error> {
+        let listed = listed_terms.unwrap_or(Problem::DEFAULT_LISTED);
+        Problem::parse_listing(&self.text, listed).map_err(|error| self.blame(error))
+    }
+
+    /// Gives a fault in the problem its file.
+    pub fn blame(&self, error: certnet_problem::Error) -> Error {
+        Error::Problem { path: self.path.clone(), text: Arc::clone(&self.text), error }
     }
 
     /// Whether this came out of a model file, whose command must not run unless the user asks for that.

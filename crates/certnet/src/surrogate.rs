@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use certnet_gpc::Polynomial;
 
-use crate::{Contents, Error, Outside, Parameter};
+use crate::evaluate::Evaluators;
+use crate::{Contents, Error};
 
 /// A polynomial and a ReLU network for each output of a problem, with what is known of their errors.
 ///
@@ -14,6 +15,7 @@ use crate::{Contents, Error, Outside, Parameter};
 #[derive(Debug)]
 pub struct Surrogate {
     contents: Contents,
+    pub(crate) evaluators: Evaluators,
 }
 
 impl Surrogate {
@@ -28,7 +30,7 @@ impl Surrogate {
             let fits = |piece: &Polynomial| piece.dimension() == parameters.len() && piece.basis() == pieces[0].basis();
             require(!pieces.is_empty() && pieces.iter().all(fits), "a polynomial does not take the parameters")?;
         }
-        Ok(Self { contents })
+        Ok(Self { contents, evaluators: Evaluators::default() })
     }
 
     /// The position of the output called `name`.
@@ -49,22 +51,4 @@ impl Deref for Surrogate {
     fn deref(&self) -> &Contents {
         &self.contents
     }
-}
-
-/// Checks that `points`, row by row in physical units, are whole points inside the box, and counts them.
-pub fn check_points(parameters: &[Parameter], points: &[f64]) -> Result<usize, Error> {
-    let width = parameters.len().max(1);
-    if !points.len().is_multiple_of(width) {
-        return Err(Error::PointShape { numbers: points.len(), parameters: parameters.len() });
-    }
-    for (row, point) in points.chunks_exact(width).enumerate() {
-        if let Some((parameter, &value)) = parameters.iter().zip(point).find(|&(p, &x)| !p.range.contains(x)) {
-            let (low, high) = (parameter.range.low(), parameter.range.high());
-            return Err(Error::OutsideBox {
-                row,
-                outside: Outside { parameter: parameter.name.clone(), value, low, high },
-            });
-        }
-    }
-    Ok(points.len() / width)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use certnet_gpc::Range;
+use certnet_problem::Distribution;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::container::{Defect, require};
@@ -43,18 +44,59 @@ pub(super) struct StoredParameter<'a> {
     name: &'a str,
     low: f64,
     high: f64,
+    distribution: StoredDistribution,
     field: Option<&'a str>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredDistribution {
+    Uniform,
+    LogUniform,
+    Triangular(f64),
+    Beta(f64, f64),
+    Normal(f64, f64),
+    LogNormal(f64, f64),
+}
+
+impl StoredDistribution {
+    fn new(distribution: Distribution) -> Self {
+        match distribution {
+            Distribution::Uniform => Self::Uniform,
+            Distribution::LogUniform => Self::LogUniform,
+            Distribution::Triangular { mode } => Self::Triangular(mode),
+            Distribution::Beta { alpha, beta } => Self::Beta(alpha, beta),
+            Distribution::Normal { mean, std } => Self::Normal(mean, std),
+            Distribution::LogNormal { mu, sigma } => Self::LogNormal(mu, sigma),
+        }
+    }
+
+    fn restore(self, range: Range) -> Result<Distribution, Defect> {
+        let positive = |x: f64| x.is_finite() && x > 0.0;
+        let (distribution, fits) = match self {
+            Self::Uniform => (Distribution::Uniform, true),
+            Self::LogUniform => (Distribution::LogUniform, range.low() > 0.0),
+            Self::Triangular(mode) => (Distribution::Triangular { mode }, range.contains(mode)),
+            Self::Beta(alpha, beta) => (Distribution::Beta { alpha, beta }, positive(alpha) && positive(beta)),
+            Self::Normal(mean, std) => (Distribution::Normal { mean, std }, mean.is_finite() && positive(std)),
+            Self::LogNormal(mu, sigma) => {
+                (Distribution::LogNormal { mu, sigma }, mu.is_finite() && positive(sigma) && range.low() >= 0.0)
+            }
+        };
+        require(fits, "a distribution does not fit its range").map(|()| distribution)
+    }
 }
 
 impl<'a> StoredParameter<'a> {
     pub(super) fn new(parameter: &'a Parameter) -> Self {
-        let Parameter { name, range, field } = parameter;
-        Self { name, low: range.low(), high: range.high(), field: field.as_deref() }
+        let Parameter { name, range, distribution, field } = parameter;
+        let distribution = StoredDistribution::new(*distribution);
+        Self { name, low: range.low(), high: range.high(), distribution, field: field.as_deref() }
     }
 
     pub(super) fn restore(self) -> Result<Parameter, Defect> {
         let range = Range::new(self.low, self.high).ok_or_else(|| Defect::damaged("a range is empty"))?;
-        Ok(Parameter { name: self.name.into(), range, field: self.field.map(String::from) })
+        let distribution = self.distribution.restore(range)?;
+        Ok(Parameter { name: self.name.into(), range, distribution, field: self.field.map(String::from) })
     }
 }
 

@@ -1,0 +1,40 @@
+//! The subcommands. Each module has its `Args` and its `run`.
+
+mod eval;
+mod info;
+mod new;
+mod points;
+
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::{Console, Error, Status};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Write a commented problem file that runs as it is
+    New(new::Args),
+    /// Print what `build` printed, from a model file
+    Info(info::Args),
+    /// Evaluate a model at each point of a table
+    Eval(eval::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, console: &Console) -> Result<Status, Error> {
+        match self {
+            Self::New(args) => new::run(args, console),
+            Self::Info(args) => info::run(args, console),
+            Self::Eval(args) => eval::run(args, console),
+        }
+    }
+}
+
+/// An argument that is one of the library's named choices.
+fn one_of<T>(names: &'static [&str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = certnet::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}

@@ -57,31 +57,49 @@ impl<'a> Verifier<'a> {
         Some(Self { symbolic, pattern, values, diagonal, gammas, allowances })
     }
 
-    /// Tries to prove M ≥ L Lᵀ + λ D, with λ near `shift`, which may be negative, and at least `least`.
+    /// Tries to prove M ≥ L Lᵀ + λ D, with λ near `shift` and at least `least`.
     pub fn attempt(&mut self, shift: f64, least: f64) -> Option<Verified> {
         // The first factorisation measures p, so a second one has the right allowances.
         for _ in 0..2 {
-            let mut shifted = self.values.to_vec();
-            for (node, entry) in self.pattern.diagonal().enumerate() {
-                let removed = ((shift + self.allowances[node]) * self.diagonal[node]).next_up();
-                shifted[entry] = (shifted[entry] - removed).next_down();
-            }
-            let factor = self.symbolic.factor(&shifted).ok()?;
-            let sums = scaled_row_sums(&factor, self.diagonal);
-            let (mut margin, mut largest_sum, mut largest_gamma) = (f64::INFINITY, Bound::ZERO, Bound::ZERO);
-            for ((allowance, &gamma), sum) in self.allowances.iter_mut().zip(&self.gammas).zip(sums) {
-                let error = (gamma * sum + Bound::of(TINY)).get();
-                margin = margin.min((shift + *allowance - error).next_down());
-                *allowance = 1.25 * error;
-                (largest_sum, largest_gamma) = (largest_sum.max(sum), largest_gamma.max(gamma));
+            let Shifted { factor, errors, substitution_error } = self.factor(|node| shift + self.allowances[node])?;
+            let mut margin = f64::INFINITY;
+            for (allowance, error) in self.allowances.iter_mut().zip(errors) {
+                margin = margin.min((shift + *allowance - error.get()).next_down());
+                *allowance = 1.25 * error.get();
             }
             if margin >= least {
-                // (L + δ) x = b with |δ| ≤ γ |L| (Higham, Theorem 8.5), and ‖D^(−1/2) |L|‖₂² ≤ max p_i.
-                return Some(Verified { factor, margin, substitution_error: largest_gamma * largest_sum.sqrt() });
+                return Some(Verified { factor, margin, substitution_error });
             }
         }
         None
     }
+
+    /// Tries to prove M ≥ −diag(d), with each d_i a little more than `tolerance` · D_i.
+    pub fn deficits(&self, tolerance: f64) -> Option<Vec<Bound>> {
+        let errors = self.factor(|_| -tolerance)?.errors.into_iter().zip(self.diagonal);
+        Some(errors.map(|(error, &scale)| (error + Bound::of(tolerance)) * Bound::of(scale)).collect())
+    }
+
+    /// Factors H, for σ_i = `shift(i)`.
+    fn factor(&self, shift: impl Fn(usize) -> f64) -> Option<Shifted> {
+        let mut shifted = self.values.to_vec();
+        for (node, entry) in self.pattern.diagonal().enumerate() {
+            shifted[entry] = (shifted[entry] - (shift(node) * self.diagonal[node]).next_up()).next_down();
+        }
+        let factor = self.symbolic.factor(&shifted).ok()?;
+        let sums = scaled_row_sums(&factor, self.diagonal);
+        let errors = self.gammas.iter().zip(&sums).map(|(&gamma, &sum)| gamma * sum + Bound::of(TINY)).collect();
+        // (L + δ) x = b with |δ| ≤ γ |L| (Higham, Theorem 8.5), and ‖D^(−1/2) |L|‖₂² ≤ max p_i.
+        let largest = |bounds: &[Bound]| bounds.iter().copied().fold(Bound::ZERO, Bound::max);
+        Some(Shifted { factor, errors, substitution_error: largest(&self.gammas) * largest(&sums).sqrt() })
+    }
+}
+
+struct Shifted {
+    factor: Cholesky,
+    /// γ_i p_i for each node.
+    errors: Vec<Bound>,
+    substitution_error: Bound,
 }
 
 /// The number of entries in each row of L.

@@ -1,6 +1,8 @@
 //! Networks of conductances on grids, as test matrices.
 
-use certnet_affine::Pattern;
+use certnet_affine::{Pattern, Scaled, SparseMatrix};
+use certnet_gpc::{Basis, MultiIndex, Polynomial};
+use dashu_ratio::RBig;
 use faer::Mat;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -39,6 +41,12 @@ impl Grid {
         Self { pattern: Pattern { starts, rows }, values }
     }
 
+    pub fn matrix(&self) -> SparseMatrix {
+        let lower = self.pattern.entries().zip(&self.values).map(|((i, k), &value)| (i as u32, k as u32, value));
+        let upper = lower.clone().filter(|(i, k, _)| i != k).map(|(i, k, value)| (k, i, value));
+        SparseMatrix::new(self.pattern.size(), self.pattern.size(), lower.chain(upper).collect()).unwrap()
+    }
+
     pub fn times(&self, x: &Mat<f64>) -> Mat<f64> {
         let mut product = Mat::zeros(x.nrows(), x.ncols());
         for k in 0..x.ncols() {
@@ -64,4 +72,34 @@ pub fn random_block(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
 
 pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// `matrix` times c_0 + Σ c_j y_j.
+pub fn scaled(matrix: SparseMatrix, coefficients: &[f64]) -> Scaled {
+    let indices = std::iter::once(MultiIndex::zero()).chain((0..).map(MultiIndex::unit));
+    let terms = indices.zip(coefficients.iter().copied());
+    Scaled { matrix, factor: Polynomial::new(Basis::Monomial, coefficients.len() - 1, terms) }
+}
+
+pub fn vector(size: usize, mut value: impl FnMut(usize) -> f64) -> SparseMatrix {
+    SparseMatrix::new(size, 1, (0..size).map(|node| (node as u32, 0, value(node))).collect()).unwrap()
+}
+
+pub fn exact(x: f64) -> RBig {
+    RBig::try_from(x).unwrap()
+}
+
+/// Eliminates the first `pivots` unknowns from the lower triangle of a symmetric matrix, unless a pivot is not positive.
+pub fn eliminate(mut rows: Vec<Vec<RBig>>, pivots: usize) -> Option<Vec<Vec<RBig>>> {
+    for pivot in 0..pivots {
+        let column: Vec<RBig> = rows.iter().map(|row| row[pivot].clone()).collect();
+        if column[pivot] <= RBig::ZERO {
+            return None;
+        }
+        for row in (pivot + 1..rows.len()).filter(|&row| column[row] != RBig::ZERO) {
+            let multiple = &column[row] / &column[pivot];
+            (pivot + 1..=row).for_each(|k| rows[row][k] -= &multiple * &column[k]);
+        }
+    }
+    Some(rows)
 }

@@ -2,4 +2,7 @@
 
 mod cholesky;
 mod grid;
+mod market;
+mod matrices;
 mod norm;
+mod sampler;

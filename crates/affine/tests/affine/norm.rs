@@ -4,7 +4,7 @@ use dashu_ratio::RBig;
 use faer::Mat;
 use rand::RngExt;
 
-use crate::grid::{Grid, random, random_block};
+use crate::grid::{Grid, eliminate, exact, random, random_block};
 
 fn verify(grid: &Grid, slack: f64) -> Result<DualNorm, SolveError> {
     let envelope = Envelope { values: grid.values.clone(), slack: Bound::of(slack) };
@@ -16,10 +16,6 @@ fn norm_bound(norm: &DualNorm, mut column: Mat<f64>) -> f64 {
     (Bound::norm(column.col(0).iter().copied()) * (Bound::of(1.0) + norm.whitening_error())).get()
 }
 
-fn exact(x: f64) -> RBig {
-    RBig::try_from(x).unwrap()
-}
-
 /// rᵀ (M − slack · D)⁻¹ r by elimination in rationals, or nothing if that matrix is not positive definite.
 fn exact_square(grid: &Grid, slack: f64, r: &Mat<f64>) -> Option<RBig> {
     let size = grid.pattern.size();
@@ -28,17 +24,7 @@ fn exact_square(grid: &Grid, slack: f64, r: &Mat<f64>) -> Option<RBig> {
         rows[row][column] = exact(value) * if row == column { RBig::ONE - exact(slack) } else { RBig::ONE };
     }
     (0..size).for_each(|node| rows[size][node] = exact(r[(node, 0)]));
-    for pivot in 0..size {
-        let column: Vec<RBig> = rows.iter().map(|row| row[pivot].clone()).collect();
-        if column[pivot] <= RBig::ZERO {
-            return None;
-        }
-        for row in (pivot + 1..=size).filter(|&row| column[row] != RBig::ZERO) {
-            let multiple = &column[row] / &column[pivot];
-            (pivot + 1..=row).for_each(|k| rows[row][k] -= &multiple * &column[k]);
-        }
-    }
-    Some(-rows[size][size].clone())
+    Some(-eliminate(rows, size)?[size][size].clone())
 }
 
 #[test]

@@ -1,0 +1,121 @@
+//! The geometry of one simplex, with a priori bounds on its rounding.
+
+use std::ops::{Add, Mul, Sub};
+
+use certnet_bound::UNIT_ROUNDOFF;
+
+use crate::Point;
+
+/// A factor on error bounds that covers their own rounding and their terms of second order. It suffices because no
+/// relative error here exceeds 10⁻³, as a cell's quality is at least 10⁻¹².
+pub(crate) const MARGIN: f64 = 1.01;
+
+const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
+
+/// The edges from a simplex's first corner, each rounded once. Unit vectors fill the dimensions that the mesh lacks,
+/// so that the formulas of three dimensions serve for all.
+pub(crate) struct Simplex {
+    edges: [Point; 3],
+    rank: usize,
+    dimension: usize,
+}
+
+/// A length, area or volume. The exact one is `value` · (1 + δ), with |δ| ≤ `error`.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure {
+    pub(crate) value: f64,
+    pub(crate) error: f64,
+}
+
+/// ∇λ_k = `cofactors[k − 1]` / `determinant`. A cofactor errs by at most γ_4 times its entry in `magnitudes`.
+pub(crate) struct Frame {
+    pub(crate) cofactors: [Point; 3],
+    pub(crate) magnitudes: [Point; 3],
+    pub(crate) determinant: f64,
+}
+
+impl Simplex {
+    #[inline]
+    pub(crate) fn new(nodes: &[Point], corners: &[u32], dimension: usize) -> Self {
+        let origin = nodes[corners[0] as usize];
+        let mut edges = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+        for (edge, &corner) in edges.iter_mut().zip(&corners[1..]) {
+            let end = nodes[corner as usize];
+            *edge = std::array::from_fn(|k| if k < dimension { end[k] - origin[k] } else { 0.0 });
+        }
+        Self { edges, rank: corners.len() - 1, dimension }
+    }
+
+    #[inline]
+    pub(crate) fn measure(&self) -> Measure {
+        let [a, b, c] = self.edges;
+        // Each term of these formulas has at most 9 roundings, and `magnitude` is the sum of the terms' sizes.
+        let (size, magnitude) = match self.rank {
+            rank if rank == self.dimension => (dot(a, cross(b, c)).abs(), dot(a.map(f64::abs), cross_magnitude(b, c))),
+            0 => (1.0, 0.0),
+            1 => (norm(a), norm(a)),
+            _ => (norm(cross(a, b)), norm(cross_magnitude(a, b))),
+        };
+        Measure { value: size / FACTORIALS[self.rank], error: 10.0 * UNIT_ROUNDOFF * magnitude / size }
+    }
+
+    /// The frame of a cell.
+    #[inline]
+    pub(crate) fn frame(&self) -> Frame {
+        let [a, b, c] = self.edges;
+        let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+        let magnitudes = [cross_magnitude(b, c), cross_magnitude(c, a), cross_magnitude(a, b)];
+        Frame { cofactors, magnitudes, determinant: dot(a, cofactors[0]) }
+    }
+
+    /// A cell's volume over its longest edge to the power of the dimension. It is NaN if that edge is not between
+    /// 10⁻²⁰ and 10²⁰, which keeps all geometry far from underflow and overflow.
+    pub(crate) fn quality(&self) -> f64 {
+        let mut longest = 0.0f64;
+        for (at, &edge) in self.edges[..self.rank].iter().enumerate() {
+            longest = longest.max(dot(edge, edge));
+            for other in &self.edges[..at] {
+                let between = std::array::from_fn(|k| edge[k] - other[k]);
+                longest = longest.max(dot(between, between));
+            }
+        }
+        match longest.sqrt() {
+            0.0 => 0.0,
+            length @ 1e-20..=1e20 => self.measure().value / (0..self.rank).map(|_| length).product::<f64>(),
+            _ => f64::NAN,
+        }
+    }
+}
+
+/// The centroid of some nodes. A coordinate that they all share is kept exactly.
+#[inline]
+pub(crate) fn mean(nodes: &[Point], corners: &[u32]) -> Point {
+    let first = nodes[corners[0] as usize];
+    std::array::from_fn(|k| {
+        let (sum, shared) = corners[1..].iter().fold((first[k], true), |(sum, shared), &corner| {
+            let coordinate = nodes[corner as usize][k];
+            (sum + coordinate, shared & (coordinate == first[k]))
+        });
+        if shared { first[k] } else { sum / corners.len() as f64 }
+    })
+}
+
+#[inline]
+pub(crate) fn dot<T: Copy + Add<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> T {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+#[inline]
+pub(crate) fn cross<T: Copy + Sub<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> [T; 3] {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
+#[inline]
+fn cross_magnitude(a: Point, b: Point) -> Point {
+    [(1, 2), (2, 0), (0, 1)].map(|(i, k)| (a[i] * b[k]).abs() + (a[k] * b[i]).abs())
+}
+
+#[inline]
+fn norm(a: Point) -> f64 {
+    dot(a, a).sqrt()
+}

@@ -1,0 +1,217 @@
+//! Builds the operator: its tiles, its pattern and its envelope.
+
+use certnet_affine::Pattern;
+use certnet_bound::Bound;
+use certnet_gpc::Factor;
+use rayon::prelude::*;
+
+use super::coefficients::{Affine, Coefficients};
+use super::profile::Weights;
+use super::rows::{Kind, Rows, Shape};
+use super::tile::{Scratch, Tile};
+use super::{FiniteElements, summation_depth, vectorised};
+use crate::catalogue::{Catalogue, NONE};
+use crate::error::position;
+use crate::geometry::MARGIN;
+use crate::space::{Member, Patch};
+use crate::{Error, Field, Numbering, Role, Space, Values};
+
+/// Collects the forms whose sum is A(y).
+pub(crate) struct Assembler<'a> {
+    numbering: &'a Numbering,
+    parameters: usize,
+    tiles: Vec<Tile>,
+}
+
+impl<'a> Assembler<'a> {
+    pub(crate) fn new(numbering: &'a Numbering, parameters: usize) -> Self {
+        Self { numbering, parameters, tiles: Vec::new() }
+    }
+
+    /// Adds the integral over `patch` of `field` times the square of `kind`.
+    pub(crate) fn add(&mut self, patch: &Patch<'_>, kind: Kind, field: &Field, role: Role) -> Result<(), Error> {
+        if role != Role::Diffusion && field.vanishes(patch.sites) {
+            return Ok(());
+        }
+        let field = affine(field, role)?;
+        let elements = if patch.element().sites.len() == 1 { 256 } else { 32 };
+        let tiles: Vec<_> = (patch.members.par_chunks(elements))
+            .map_init(
+                || vec![0; self.numbering.nodes()],
+                |seen, members| self.tile(patch, members, &kind, &field, seen),
+            )
+            .collect();
+        let lowest = |error: &Error| if let Error::NotPositive { lowest, .. } = error { *lowest } else { f64::MIN };
+        let errors = tiles.iter().filter_map(|tile| tile.as_ref().err());
+        if let Some(error) = errors.min_by(|a, b| lowest(a).total_cmp(&lowest(b))) {
+            return Err(error.clone());
+        }
+        self.tiles
+            .extend(tiles.into_iter().flatten().filter(|tile| tile.coefficients.values.iter().any(|&x| x != 0.0)));
+        Ok(())
+    }
+
+    /// `seen` has an entry for each node, which is its local number if the tile has it.
+    fn tile(
+        &self,
+        patch: &Patch<'_>,
+        members: &[Member],
+        kind: &Kind,
+        field: &Affine<'_>,
+        seen: &mut [u16],
+    ) -> Result<Tile, Error> {
+        let shape = Shape::new(patch.element(), kind);
+        let (mut nodes, mut locals) = (Vec::new(), vec![0; shape.nodes * members.len()]);
+        for (at, &member) in members.iter().enumerate() {
+            for (k, &node) in patch.nodes(member).iter().enumerate() {
+                let row = self.numbering.row(node);
+                let local = &mut seen[row as usize];
+                if nodes.get(*local as usize) != Some(&row) {
+                    *local = nodes.len() as u16;
+                    nodes.push(row);
+                }
+                locals[k * members.len() + at] = *local;
+            }
+        }
+        let coefficients = Coefficients::new(patch, members, field)?;
+        Ok(Tile { shape, elements: members.len(), nodes, locals, rows: Rows::new(patch, members, kind), coefficients })
+    }
+
+    pub(crate) fn finish(self, space: &Space) -> Result<FiniteElements, Error> {
+        self.check_anchored(space)?;
+        let Self { numbering, parameters, tiles } = self;
+        let (nodes, unknowns) = (numbering.nodes(), numbering.unknowns());
+        let (pattern, slots) = pattern(&tiles, unknowns);
+
+        let mut valences = vec![0.0; nodes];
+        for tile in &tiles {
+            let sites = (tile.sites() / tile.elements) as f64;
+            tile.locals.iter().for_each(|&local| valences[tile.nodes[local as usize] as usize] += sites);
+        }
+        let defects: Vec<_> = tiles.par_iter().map(|tile| defects(tile, &valences)).collect();
+        let envelope = envelope(&tiles, &slots, &defects, &pattern, nodes);
+
+        // valence / D at each free node: how an error at one site is weighed in a profile.
+        let mut exposures = vec![0.0; nodes];
+        for (row, &start) in pattern.starts[..unknowns].iter().enumerate() {
+            if envelope[start as usize] <= 0.0 {
+                let node = (0..).take_while(|&node| numbering.row(node) as usize != row).count();
+                return Err(Error::IllConditioned {
+                    position: position(space.nodes()[node], space.mesh().dimension()),
+                });
+            }
+            exposures[row] = valences[row] / envelope[start as usize];
+        }
+        let depth = summation_depth(&tiles);
+        let weights: Vec<_> = tiles
+            .par_iter()
+            .zip(&defects)
+            .map(|(tile, defects)| Weights::new(tile, defects, &exposures, depth))
+            .collect();
+        let contrast = tiles.iter().map(contrast).fold(0.0, f64::max);
+        Ok(FiniteElements { nodes, unknowns, parameters, tiles, slots, weights, pattern, envelope, contrast })
+    }
+
+    /// A_min is positive definite if each connected part has a held node, or a site at which it weighs u itself.
+    fn check_anchored(&self, space: &Space) -> Result<(), Error> {
+        let mut anchors: Vec<bool> = (0..self.numbering.nodes()).map(|row| row >= self.numbering.unknowns()).collect();
+        for tile in self.tiles.iter().filter(|tile| !tile.shape.takes_differences()) {
+            for floors in tile.coefficients.floors.chunks_exact(tile.elements) {
+                tile.corner(0).zip(floors).for_each(|(row, &floor)| anchors[row as usize] |= floor > 0.0);
+            }
+        }
+        let (mesh, roots) = (space.mesh(), space.mesh().part_roots());
+        let mut anchored = vec![false; roots.len()];
+        for (node, &root) in (0..).zip(&roots) {
+            anchored[root as usize] |= anchors[self.numbering.row(node) as usize];
+        }
+        roots.iter().find(|&&root| !anchored[root as usize]).map_or(Ok(()), |&root| {
+            let position = position(mesh.nodes()[root as usize], mesh.dimension());
+            Err(Error::Floating { position, parts: mesh.part_count() })
+        })
+    }
+}
+
+fn affine(field: &Field, role: Role) -> Result<Affine<'_>, Error> {
+    let mut terms = vec![(0, &Values::Uniform(0.0))];
+    for (index, values) in &field.terms {
+        match index.factors() {
+            [] => terms[0].1 = values,
+            [Factor { variable, degree: 1 }] => terms.push((variable + 1, values)),
+            _ => return Err(Error::NotAffine { role }),
+        }
+    }
+    terms.sort_unstable_by_key(|term| term.0);
+    Ok(Affine { role, terms, unlisted: field.unlisted.as_ref() })
+}
+
+/// The pattern, and each tile's slots in it. Entries that are computed as zero are left out, which gives a box the
+/// stencil of 5 or 7 points and a much sparser factor.
+fn pattern(tiles: &[Tile], unknowns: usize) -> (Pattern, Vec<Vec<u32>>) {
+    let mut list: Vec<[u32; 2]> = (0..unknowns as u32).map(|row| [row, row]).collect();
+    let mut scratch = Scratch::default();
+    let mut list_entries = |tile: &Tile| {
+        tile.begin_matrix(&mut scratch);
+        let mut items = Vec::with_capacity(tile.shape.entries().count() * tile.elements);
+        for (i, k) in tile.shape.entries() {
+            if i == k {
+                items.extend(tile.corner(i).map(|row| if (row as usize) < unknowns { row } else { NONE }));
+                continue;
+            }
+            tile.matrix_entry((i, k), &mut scratch);
+            for (element, (a, b)) in tile.corner(i).zip(tile.corner(k)).enumerate() {
+                let mut entries = scratch.entry[element..].iter().step_by(tile.elements);
+                let kept = (a.max(b) as usize) < unknowns && entries.any(|&entry| entry != 0.0);
+                items.push(if kept { list.len() as u32 } else { NONE });
+                list.extend(kept.then_some([a.min(b), a.max(b)]));
+            }
+        }
+        items
+    };
+    let mut slots: Vec<_> = tiles.iter().map(&mut list_entries).collect();
+    let Catalogue { starts, keys, ids } = Catalogue::new(unknowns, &list);
+    slots.iter_mut().flatten().filter(|item| **item != NONE).for_each(|item| *item = ids[*item as usize]);
+    (Pattern { starts, rows: keys.iter().map(|key| key[1]).collect() }, slots)
+}
+
+/// 2 η S + γ S² at each site, where γ covers the sums that carry Gᵀ G or Gᵀ g into a node's total.
+/// So ‖computed − exact Gᵀ G d‖ is at most this times ‖d‖.
+fn defects(tile: &Tile, valences: &[f64]) -> Vec<f64> {
+    let valence = tile.nodes.iter().map(|&node| valences[node as usize]).fold(0.0, f64::max);
+    let gamma = Bound::gamma(tile.shape.rows + tile.shape.inputs + 2 + valence as usize).get();
+    tile.rows.sizes.iter().zip(&tile.rows.errors).map(|(size, error)| (2.0 * error + gamma * size) * size).collect()
+}
+
+/// A matrix below the exact A_min. A site's matrix errs by at most floor · ‖B‖² · defect in norm, and so lies above
+/// the computed one less that much on each of its diagonal entries.
+fn envelope(tiles: &[Tile], slots: &[Vec<u32>], defects: &[Vec<f64>], pattern: &Pattern, nodes: usize) -> Vec<f64> {
+    let (mut values, mut errors) = (vec![0.0; pattern.rows.len()], vec![0.0; nodes]);
+    let mut scratch = Scratch::default();
+    for ((tile, slots), defects) in tiles.iter().zip(slots).zip(defects) {
+        let floors = &tile.coefficients.floors;
+        vectorised(
+            #[inline(always)]
+            || tile.scatter(slots, floors, &mut values, &mut scratch),
+        );
+        let gain = MARGIN * tile.shape.input_gain();
+        for node in 0..tile.shape.nodes {
+            for (floors, defects) in floors.chunks_exact(tile.elements).zip(defects.chunks_exact(tile.elements)) {
+                for ((row, floor), defect) in tile.corner(node).zip(floors).zip(defects) {
+                    errors[row as usize] += gain * floor * defect;
+                }
+            }
+        }
+    }
+    for (&start, error) in pattern.starts[..pattern.starts.len() - 1].iter().zip(errors) {
+        values[start as usize] = (values[start as usize] - error).next_down();
+    }
+    values
+}
+
+/// The largest share of its mean by which the listed parameters move the coefficient.
+fn contrast(tile: &Tile) -> f64 {
+    let coefficients = &tile.coefficients;
+    let share =
+        |site: usize| 1.0 - (coefficients.floors[site] + coefficients.unlisted[site]) / coefficients.site(site)[0];
+    (0..tile.sites()).map(share).fold(0.0, f64::max)
+}

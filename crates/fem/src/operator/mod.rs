@@ -1,0 +1,160 @@
+//! A(y) = Σ_s a_s(y) Bᵀ G_sᵀ G_s B, summed over the sites s of diffusion, reaction and transfer.
+//!
+//! B takes an element's nodal values to its *inputs* d: for a gradient, their differences from the first node, so that
+//! a large constant in v causes no rounding. G_s is a small dense matrix, and g = G_s d is the site's *sample*.
+//! The exact matrices use the exact G*_s, and each site has numbers S and η with
+//!
+//! ```text
+//! ‖G‖, ‖G*‖ ≤ S,    ‖G − G*‖ ≤ η,    ‖computed g − exact g‖ ≤ η ‖d‖.
+//! ```
+//!
+//! A_min is the exact matrix for the *floors* of the coefficients. No A_t is ever stored.
+
+mod apply;
+mod assembler;
+mod coefficients;
+mod profile;
+mod project;
+mod rows;
+mod tile;
+
+pub(crate) use assembler::Assembler;
+pub(crate) use rows::Kind;
+
+use certnet_affine::{Envelope, Operator, Pattern, Profile};
+use certnet_bound::Bound;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+use profile::Weights;
+use tile::{Scratch, Tile};
+
+/// The number of tiles that one task sums.
+const BATCH: usize = 8;
+
+pub(crate) struct FiniteElements {
+    nodes: usize,
+    unknowns: usize,
+    parameters: usize,
+    tiles: Vec<Tile>,
+    /// For each tile, where its element matrices go in the pattern.
+    slots: Vec<Vec<u32>>,
+    weights: Vec<Weights>,
+    pattern: Pattern,
+    envelope: Vec<f64>,
+    contrast: f64,
+}
+
+impl Operator for FiniteElements {
+    fn nodes(&self) -> usize {
+        self.nodes
+    }
+
+    fn unknowns(&self) -> usize {
+        self.unknowns
+    }
+
+    fn parameters(&self) -> usize {
+        self.parameters
+    }
+
+    fn pattern(&self) -> &Pattern {
+        &self.pattern
+    }
+
+    fn assemble(&self, points: MatRef<'_, f64>, values: &mut [f64]) {
+        values.fill(0.0);
+        let (mut scratch, mut coefficients) = (Scratch::default(), Vec::new());
+        for (tile, slots) in self.tiles.iter().zip(&self.slots) {
+            tile.coefficients.at(points, &mut coefficients);
+            vectorised(
+                #[inline(always)]
+                || tile.scatter(slots, &coefficients, values, &mut scratch),
+            );
+        }
+    }
+
+    fn envelope(&self) -> Envelope {
+        // Each node's share of the rounding is already taken off its diagonal entry, so a sliver harms only its nodes.
+        Envelope { values: self.envelope.clone(), slack: Bound::ZERO }
+    }
+
+    fn contrast(&self) -> f64 {
+        self.contrast
+    }
+
+    fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64> {
+        let mut product = vec![0.0; self.nodes];
+        let (mut scratch, mut coefficients) = (Scratch::default(), Vec::new());
+        for tile in &self.tiles {
+            tile.coefficients.at(ColRef::from_slice(y).as_mat(), &mut coefficients);
+            vectorised(
+                #[inline(always)]
+                || {
+                    tile.forces(ColRef::from_slice(v), &mut scratch);
+                    for (locals, forces, sites) in tile.force_runs(&scratch.forces) {
+                        for ((&local, force), coefficient) in locals.iter().zip(forces).zip(&coefficients[sites]) {
+                            product[tile.nodes[local as usize] as usize] += coefficient * force;
+                        }
+                    }
+                },
+            );
+        }
+        product
+    }
+
+    fn apply(&self, vectors: MatRef<'_, f64>, pairs: &[(usize, usize)], out: MatMut<'_, f64>) {
+        apply::apply(self, vectors, pairs, out);
+    }
+
+    fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> {
+        project::project(self, left, right)
+    }
+
+    fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile> {
+        profile::profiles(self, vectors)
+    }
+}
+
+impl FiniteElements {
+    /// The sum of what `add` puts into `length` zeros for each range of tiles. The order is fixed, whatever the threads.
+    fn sum_over_tiles(&self, length: usize, add: &(dyn Fn(std::ops::Range<usize>, &mut [f64]) + Sync)) -> Vec<f64> {
+        let mut total = vec![0.0; length];
+        let firsts: Vec<usize> = (0..self.tiles.len()).step_by(BATCH).collect();
+        // Short sums all run at once; long ones run in waves, which bounds the memory.
+        let width = if length < 1 << 12 { 64 } else { 1 } * rayon::current_num_threads();
+        let mut partials = vec![Vec::new(); width.min(firsts.len())];
+        for wave in firsts.chunks(width) {
+            let partials = &mut partials[..wave.len()];
+            partials.par_iter_mut().zip(wave).for_each(|(partial, &first)| {
+                partial.clear();
+                partial.resize(length, 0.0);
+                add(first..self.tiles.len().min(first + BATCH), partial);
+            });
+            for partial in partials {
+                total.iter_mut().zip(partial).for_each(|(total, partial)| *total += *partial);
+            }
+        }
+        total
+    }
+}
+
+/// The most roundings behind one site's term in [`FiniteElements::sum_over_tiles`], if each tile adds one sum.
+fn summation_depth(tiles: &[Tile]) -> usize {
+    tiles.iter().map(Tile::sites).max().unwrap_or(0) + BATCH + tiles.len().div_ceil(BATCH)
+}
+
+/// Runs `kernel`, which must be inlined with all that it calls, with the widest SIMD that the processor has.
+#[inline(always)]
+fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(kernel)
+}
+
+/// Makes `out` the product of two matrices, by columns.
+#[inline(never)]
+fn product(out: &mut Vec<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+    out.resize(left.nrows() * right.ncols(), 0.0);
+    let out = MatMut::from_column_major_slice_mut(out, left.nrows(), right.ncols());
+    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+}

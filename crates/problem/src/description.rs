@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Error, Field, Formula, Located, Parameter, Pde, Span, read};
+use crate::{Error, Field, Formula, Located, Parameter, Pde, Span, limits, read};
 
 /// A checked problem file.
 #[derive(Clone, Debug)]
@@ -36,6 +36,20 @@ impl Problem {
     /// The parameters alone, from a file that may lack a model and outputs.
     pub fn parse_parameters(text: &str, listed: usize) -> Result<Vec<Parameter>, Error> {
         read::parameters(text, listed)
+    }
+
+    /// The first formula that rules out a certificate, as a [`Cause::NotAffine`](crate::Cause). A simulator has none.
+    pub fn obstacle(&self) -> Option<Error> {
+        let formulas = match &self.model {
+            Model::Pde(pde) => pde.formulas(),
+            Model::System(system) => {
+                let vectors = system.loads.iter().chain(system.outputs.iter().flatten());
+                let matrices = system.matrices.iter().map(|term| (&term.factor, 1));
+                matrices.chain(vectors.map(|term| (&term.factor, limits::DEGREE))).collect()
+            }
+            Model::Simulator(_) => Vec::new(),
+        };
+        formulas.into_iter().find_map(|(formula, degree)| formula.expand(self, degree).err())
     }
 
     /// The mesh, matrix and vector files that the problem names, relative to its own folder. A name may repeat.

@@ -71,6 +71,24 @@ pub struct Field {
     pub span: Span,
 }
 
+impl Field {
+    /// The standard deviation of a weight, after any truncation.
+    pub fn weight_deviation(&self) -> f64 {
+        const STEPS: u32 = 2000;
+        let cut = self.truncate.unwrap_or(0.0);
+        // Simpson's rule for the moments of exp(−(cut · y)² / 2) on [0, 1].
+        let moment = |power| {
+            let term = |i: u32| {
+                let y = f64::from(i) / f64::from(STEPS);
+                let weight = if i.is_multiple_of(STEPS) { 1.0 } else { f64::from(2 + 2 * (i % 2)) };
+                weight * y.powi(power) * (-0.5 * (cut * y).powi(2)).exp()
+            };
+            (0..=STEPS).map(term).sum::<f64>()
+        };
+        (moment(2) / moment(0)).sqrt()
+    }
+}
+
 /// The functions ψ_j of a field.
 #[derive(Clone, Debug)]
 pub enum Modes {
@@ -105,4 +123,16 @@ pub enum Kernel {
     Matern52,
     /// exp(−r² / 2).
     Gaussian,
+}
+
+impl Kernel {
+    /// k, as a function.
+    pub fn correlation(self) -> fn(f64) -> f64 {
+        match self {
+            Self::Exponential => |r| (-r).exp(),
+            Self::Matern32 => |r| (1.0 + 3f64.sqrt() * r) * (-3f64.sqrt() * r).exp(),
+            Self::Matern52 => |r| (1.0 + 5f64.sqrt() * r + 5.0 / 3.0 * r * r) * (-5f64.sqrt() * r).exp(),
+            Self::Gaussian => |r| (-0.5 * r * r).exp(),
+        }
+    }
 }

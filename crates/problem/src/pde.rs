@@ -1,6 +1,6 @@
 //! −div(diffusion grad u) + reaction u = source on a mesh.
 
-use crate::{Formula, Located, Span};
+use crate::{Formula, Located, Span, limits};
 
 /// The equation with its mesh, boundary conditions and outputs.
 #[derive(Clone, Debug)]
@@ -13,12 +13,32 @@ pub struct Pde {
     pub reaction: Vec<Piece<Formula>>,
     /// Zero where no piece gives it.
     pub source: Vec<Piece<Formula>>,
-    /// Totals that are spread evenly over their regions, and add to the source. They do not vary in space.
+    /// Totals that are spread evenly over their regions. All of them add to the source, and none varies in space.
     pub power: Vec<Piece<Formula>>,
     /// Where entries overlap, the later one wins. The rest of the boundary is insulated.
     pub boundaries: Vec<Boundary>,
     /// What each output measures.
     pub quantities: Vec<Quantity>,
+}
+
+impl Pde {
+    /// Each coefficient's formula, with the highest degree in the parameters that a certificate allows it.
+    pub fn formulas(&self) -> Vec<(&Formula, u32)> {
+        let mut affine: Vec<&Formula> = self.diffusion.value.iter().flat_map(|piece| piece.value.formulas()).collect();
+        affine.extend(self.reaction.iter().map(|piece| &piece.value));
+        let mut loads: Vec<&Formula> = self.source.iter().chain(&self.power).map(|piece| &piece.value).collect();
+        for boundary in &self.boundaries {
+            match &boundary.kind {
+                BoundaryKind::Value(formula) | BoundaryKind::Flux(formula) => loads.push(formula),
+                BoundaryKind::Transfer { transfer, ambient } => {
+                    affine.push(transfer);
+                    loads.push(ambient);
+                }
+            }
+        }
+        let affine = affine.into_iter().map(|formula| (formula, 1));
+        affine.chain(loads.into_iter().map(|formula| (formula, limits::DEGREE))).collect()
+    }
 }
 
 /// `[mesh]`.
@@ -66,6 +86,16 @@ pub enum Diffusion {
     Isotropic(Formula),
     /// One for each axis.
     Diagonal(Located<Vec<Formula>>),
+}
+
+impl Diffusion {
+    /// Its one formula, or one for each axis.
+    pub fn formulas(&self) -> &[Formula] {
+        match self {
+            Self::Isotropic(formula) => std::slice::from_ref(formula),
+            Self::Diagonal(formulas) => &formulas.value,
+        }
+    }
 }
 
 /// Picks cells or facets.

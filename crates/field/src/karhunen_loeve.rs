@@ -1,0 +1,177 @@
+//! Karhunen-Loève modes by Nyström's method, on a quadrature rule whose size does not depend on the mesh.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+use rayon::prelude::*;
+
+use crate::Point;
+use crate::quadrature::condense;
+
+/// Eigenvalues whose ratio is within this of one count as equal, since rounding could mix their modes.
+const CLUSTER: f64 = 1e-3;
+/// Modes whose eigenvalue is under this share of the largest are zero, since rounding would shape them.
+const FLOOR: f64 = 1e-10;
+/// The points in one matrix product.
+const BLOCK: usize = 64;
+
+/// A stationary covariance k(r) with unit variance, where r² = Σ_i ((x_i − x'_i) / length_i)².
+#[derive(Clone, Copy, Debug)]
+pub struct Covariance {
+    /// k.
+    pub correlation: fn(f64) -> f64,
+    /// The positive length of each axis.
+    pub lengths: [f64; 3],
+}
+
+impl Covariance {
+    fn scaled(&self, point: Point) -> Point {
+        std::array::from_fn(|k| point[k] / self.lengths[k])
+    }
+
+    /// k between scaled points. Tiny values become zero, since subnormal numbers would slow the products.
+    fn between(&self, a: Point, b: Point) -> f64 {
+        let value = (self.correlation)((0..3).map(|k| (a[k] - b[k]) * (a[k] - b[k])).sum::<f64>().sqrt());
+        if value.abs() > 1e-30 { value } else { 0.0 }
+    }
+}
+
+/// The leading modes ψ_j = √λ_j φ_j, with φ_j orthonormal on the domain, as functions that have a value anywhere.
+///
+/// They depend on the domain and the count alone, up to rounding: signs, and bases of equal eigenvalues, follow a fixed
+/// rule. At every point Σ_j ψ_j² ≤ 1.
+#[derive(Clone, Debug)]
+pub struct KarhunenLoeve {
+    covariance: Covariance,
+    /// The scaled quadrature points p_i.
+    centres: Vec<Point>,
+    /// ψ_j(x) = Σ_i k(x, p_i) C_ij.
+    coefficients: Mat<f64>,
+    eigenvalues: Vec<f64>,
+    kept_variance: f64,
+}
+
+impl KarhunenLoeve {
+    /// The most modes that the quadrature resolves.
+    pub const MAX_MODES: usize = 1000;
+
+    /// The size of the eigenproblem for `count` modes. A domain should have several times as many points.
+    pub fn quadrature_size(count: usize) -> usize {
+        count.saturating_mul(8).clamp(1024, 4096).next_power_of_two()
+    }
+
+    /// The first `count` modes on a domain of points with positive volumes, unless the eigensolver fails.
+    pub fn new(covariance: Covariance, domain: &[(Point, f64)], count: usize) -> Option<Self> {
+        let scaled = domain.iter().map(|&(point, volume)| (covariance.scaled(point), volume)).collect();
+        let (centres, volumes): (Vec<_>, Vec<_>) = condense(scaled, Self::quadrature_size(count)).into_iter().unzip();
+        let (size, roots): (usize, Vec<f64>) = (centres.len(), volumes.iter().map(|volume| volume.sqrt()).collect());
+        let entry = |i: usize, k: usize| {
+            if i < k { 0.0 } else { roots[i] * covariance.between(centres[i], centres[k]) * roots[k] }
+        };
+        let (mut eigenvalues, vectors) = eigenpairs(Mat::from_fn(size, size, entry).as_ref())?;
+        eigenvalues.truncate(eigenvalues.partition_point(|&value| value > FLOOR * eigenvalues[0]));
+
+        let mut coefficients = Mat::zeros(size, count);
+        let mut first = 0;
+        for cluster in eigenvalues.chunk_by(|a, b| b / a > 1.0 - CLUSTER) {
+            let members = vectors.subcols(first, cluster.len());
+            for (mode, mixture) in (first..).zip(canonical_mixtures(members, count.saturating_sub(first))) {
+                for ((member, share), eigenvalue) in members.col_iter().zip(mixture).zip(cluster) {
+                    let scale = share / eigenvalue.sqrt();
+                    (0..size).for_each(|i| coefficients[(i, mode)] += scale * roots[i] * member[i]);
+                }
+            }
+            first += cluster.len();
+        }
+        eigenvalues.truncate(count);
+        let mut modes = Self { covariance, centres, coefficients, eigenvalues, kept_variance: 0.0 };
+        modes.kept_variance = modes.mean_variance(domain);
+        Some(modes)
+    }
+
+    /// The falling eigenvalues of the modes that are not zero. A very smooth field may have fewer than were asked for.
+    pub fn eigenvalues(&self) -> &[f64] {
+        &self.eigenvalues
+    }
+
+    /// An estimate of the mean of Σ_j ψ_j² over the domain: the share of the variance that these modes keep.
+    pub fn kept_variance(&self) -> f64 {
+        self.kept_variance
+    }
+
+    /// Each mode's value at each of `points`.
+    pub fn modes(&self, points: &[Point]) -> Vec<Vec<f64>> {
+        let count = self.coefficients.ncols();
+        let block = |points: &[Point]| {
+            let scaled: Vec<Point> = points.iter().map(|&point| self.covariance.scaled(point)).collect();
+            let kernel = Mat::from_fn(points.len(), self.centres.len(), |p, i| {
+                self.covariance.between(scaled[p], self.centres[i])
+            });
+            let mut values = Mat::zeros(points.len(), count);
+            matmul(&mut values, Accum::Replace, &kernel, &self.coefficients, 1.0, Par::Seq);
+            values
+        };
+        let mut modes: Vec<Vec<f64>> = (0..count).map(|_| Vec::with_capacity(points.len())).collect();
+        for batch in points.chunks(256 * BLOCK) {
+            for values in batch.par_chunks(BLOCK).map(block).collect::<Vec<Mat<f64>>>() {
+                modes.iter_mut().enumerate().for_each(|(j, mode)| mode.extend_from_slice(values.col_as_slice(j)));
+            }
+        }
+        modes
+    }
+
+    /// Averages over points spread through the list by the golden ratio, which no mesh's numbering keeps step with.
+    fn mean_variance(&self, domain: &[(Point, f64)]) -> f64 {
+        const SAMPLES: u32 = 2048;
+        let pick = |n: u32| domain[((f64::from(n) * 0.618_033_988_749_894_9).fract() * domain.len() as f64) as usize];
+        let (points, volumes): (Vec<_>, Vec<_>) = (0..SAMPLES).map(pick).unzip();
+        let modes = self.modes(&points);
+        let total: f64 =
+            modes.iter().flat_map(|mode| mode.iter().zip(&volumes)).map(|(x, volume)| volume * x * x).sum();
+        (total / volumes.iter().sum::<f64>()).min(1.0)
+    }
+}
+
+/// The falling eigenvalues of a symmetric matrix, from its lower triangle, and a unit eigenvector for each.
+fn eigenpairs(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
+    let size = matrix.nrows();
+    let (mut values, mut vectors) = (faer::diag::Diag::zeros(size), Mat::zeros(size, size));
+    let scratch = self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
+    let mut scratch = MemBuffer::new(scratch);
+    self_adjoint_evd(
+        matrix,
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .ok()?;
+    Some((values.column_vector().iter().rev().copied().collect(), vectors.reverse_cols().to_owned()))
+}
+
+/// Up to `wanted` orthonormal mixtures of orthonormal `vectors`, whose results depend only on the span of those:
+/// Gram-Schmidt on the projections of fixed positive probes. Mixing all of a cluster's modes keeps their covariance.
+fn canonical_mixtures(vectors: MatRef<'_, f64>, wanted: usize) -> Vec<Vec<f64>> {
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let mut state = 1u64;
+    let mut draw = || {
+        // Knuth's linear congruential generator, written out so that no release of a library can change the modes.
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 32) as f64
+    };
+    let mut mixtures: Vec<Vec<f64>> = Vec::new();
+    for _ in 0..wanted.min(vectors.ncols()) {
+        let probe: Vec<f64> = (0..vectors.nrows()).map(|_| draw()).collect();
+        let mut mixture: Vec<f64> =
+            vectors.col_iter().map(|vector| vector.iter().zip(&probe).map(|(a, b)| a * b).sum()).collect();
+        for earlier in mixtures.iter().chain(&mixtures) {
+            let overlap = dot(earlier, &mixture);
+            mixture.iter_mut().zip(earlier).for_each(|(share, earlier)| *share -= overlap * earlier);
+        }
+        let length = dot(&mixture, &mixture).sqrt();
+        mixtures.push(mixture.into_iter().map(|share| share / length).collect());
+    }
+    mixtures
+}

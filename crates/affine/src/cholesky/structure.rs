@@ -11,7 +11,7 @@ use super::ordering::{self, Columns};
 use crate::{MAX_FACTOR_BYTES, Pattern, SolveError};
 
 /// From this many multiplications for each entry of the factor, faer's dense kernels beat our own.
-const DENSE_WORK: f64 = 40.0;
+const DENSE_WORK: f64 = 65.0;
 
 /// Supernodes of up to so many columns are merged if that leaves less than such a share of zeros.
 const MERGE_FOR_DENSE: &[(usize, f64)] = &[(4, 0.5), (16, 0.3), (48, 0.1), (usize::MAX, 0.03)];

@@ -16,8 +16,12 @@
 //! assert!((value - 0.21).abs() <= 1e-6);
 //! ```
 
+mod circuit;
 mod compact;
+mod format;
+mod outputs;
 mod size;
 
-pub use compact::{Construction, Format, compact, compact_in};
+pub use compact::{Construction, compact, compact_in};
+pub use format::Format;
 pub use size::{Size, output_sizes};

@@ -4,11 +4,12 @@
 use certnet_bound::Bound;
 use certnet_gpc::Response;
 
-use super::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
 use super::plan::Plan;
 use super::product::{Multiplier, Operand, Precision};
 use super::scheme::{Nest, Node, Recipe, Rule, Scheme};
 use super::{Construction, Format};
+use crate::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
+use crate::outputs::{Finished, Piece};
 
 /// A value in [-1, 1], in all three networks, that any later layer may read.
 #[derive(Clone)]
@@ -28,13 +29,6 @@ struct Children {
     kept: Bound,
     dropped: Bound,
     /// The errors against the kept terms.
-    errors: Errors,
-}
-
-/// An output before the last layer: unit + constants, or only the constants.
-struct Finished {
-    unit: Option<Unit>,
-    constants: [f64; 2],
     errors: Errors,
 }
 
@@ -66,22 +60,7 @@ pub(super) fn assemble(
     let mut pieces = scheme.nests.iter().zip(plans);
     let mut finish = |response: &Response| assembler.maximum(pieces.by_ref().take(response.pieces().len()).collect());
     let outputs: Vec<Finished> = responses.iter().map(&mut finish).collect();
-
-    let mut circuit = assembler.circuit;
-    let depth = outputs.iter().filter_map(|output| output.unit).map(|unit| unit.layer).max().unwrap_or(0);
-    let (mut emulation, mut rounding) = (Vec::new(), Vec::new());
-    for (response, output) in responses.iter().zip(outputs) {
-        let sign = if matches!(response, Response::Min(_)) { -1.0 } else { 1.0 };
-        let mut row = Affine::default();
-        if let Some(unit) = output.unit {
-            row.add_unit(circuit.carry(unit, depth), sign);
-        }
-        output.constants.iter().for_each(|constant| row.add_constant(sign * constant));
-        let errors = output.errors + circuit.unit(depth, row, f64::INFINITY).1;
-        emulation.push(if circuit.sound { errors.emulation } else { Bound::INFINITE });
-        rounding.push(if circuit.sound { errors.rounding } else { Bound::INFINITE });
-    }
-    Construction { network: circuit.into_network(scheme.dimension), emulation, rounding }
+    assembler.circuit.finish(scheme.dimension, responses, outputs)
 }
 
 impl Assembler {
@@ -191,10 +170,8 @@ impl Assembler {
         product.linear
     }
 
-    /// The largest of the pieces, of which there may be only one. Each is formed less the first one's constant and
-    /// plus a common shift, so that it is positive and a large constant meets only one rounding.
+    /// The largest of the pieces, of which there may be only one.
     fn maximum(&mut self, pieces: Vec<(&Nest, &Plan)>) -> Finished {
-        let constant = pieces[0].0.nodes[0].coefficient;
         let mut roots = Vec::new();
         for &(nest, plan) in &pieces {
             let inputs = self.features.len() - plan.recipes.len();
@@ -202,40 +179,10 @@ impl Assembler {
             let start = read.map(|(_, feature)| self.first_layer(feature)).max().unwrap_or(0);
             let mut root = self.children(nest, plan, &nest.nodes[0], start);
             root.errors.emulation += root.dropped + nest.lost;
-            if pieces.len() == 1 && root.sum.is_empty() {
-                return Finished { unit: None, constants: [constant, 0.0], errors: root.errors };
-            }
-            let difference = nest.nodes[0].coefficient - constant;
-            root.sum.last().add_constant(difference);
-            root.errors.emulation += Bound::of(difference) * Format::Double.gamma(1);
-            root.partial += Bound::of(difference);
-            roots.push(root);
+            let Children { sum, partial, errors, .. } = root;
+            roots.push(Piece { constant: nest.nodes[0].coefficient, sum, partial, errors });
         }
-        let shift = self.circuit.margin(roots.iter().map(|root| root.partial).fold(Bound::ZERO, Bound::max));
-        let (mut units, mut errors) = (Vec::new(), Errors::default());
-        for root in roots {
-            let (unit, of_sum) = self.circuit.total(root.sum, root.partial, shift);
-            units.push(unit);
-            errors = errors.max(root.errors + of_sum);
-        }
-        let (unit, of_rounds) = self.largest(&units, shift);
-        Finished { unit: Some(unit), constants: [constant, -shift], errors: errors + of_rounds }
-    }
-
-    /// The largest of units in [0, 2 shift], by rounds of max(a, b) = a + relu(b − a), and the errors that it adds.
-    fn largest(&mut self, units: &[Unit], shift: f64) -> (Unit, Errors) {
-        if let [unit] = units {
-            return (*unit, Errors::default());
-        }
-        let (first, second) = units.split_at(units.len() / 2);
-        let ((a, of_a), (b, of_b)) = (self.largest(first, shift), self.largest(second, shift));
-        let layer = a.layer.max(b.layer);
-        let (a, b) = (self.circuit.carry(a, layer), self.circuit.carry(b, layer));
-        // Each round adds a few roundings of numbers under 6 shift, so 32 rounds stay far below the third shift.
-        let (excess, of_excess) = self.circuit.unit(layer, Affine::of(&[(a, -1.0), (b, 1.0)], 0.0), 3.0 * shift);
-        let parts = [(self.circuit.carry(a, layer + 1), 1.0), (excess, 1.0)];
-        let (unit, of_sum) = self.circuit.unit(layer + 1, Affine::of(&parts, 0.0), 3.0 * shift);
-        (unit, of_a.max(of_b) + of_excess + of_sum)
+        self.circuit.maximum(roots)
     }
 }
 

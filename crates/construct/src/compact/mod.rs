@@ -4,8 +4,6 @@
 //! the units and proves the bounds of whatever was planned. `docs/networks.md` has the argument.
 
 mod assemble;
-mod circuit;
-mod format;
 mod plan;
 mod product;
 mod scheme;
@@ -15,9 +13,10 @@ use certnet_gpc::{Range, Response};
 use certnet_relu::Network;
 use rayon::prelude::*;
 
-pub use format::Format;
 use plan::Plan;
 use scheme::Scheme;
+
+use crate::Format;
 
 /// A network with input y and one output for each response, and how far each output can be from its response.
 #[derive(Clone, Debug)]

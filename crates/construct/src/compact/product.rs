@@ -3,7 +3,7 @@
 use certnet_bound::Bound;
 
 use super::Format;
-use super::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
+use crate::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
 
 /// α, near the 2√2 − 2 that balances the two extremes of a coarse product's error: α²/4 and 1 − α ≤ 11/64.
 const COARSE_SLOPE: f64 = 53.0 / 64.0;

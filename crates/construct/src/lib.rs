@@ -1,5 +1,7 @@
 //! ReLU networks that emulate polynomials on [-1, 1]^d, each with a proven bound on its error. Start at [`compact`].
 //!
+//! The module [`mod@paper`] has the constructions of Schwab and Zech, whose network is shallower and far larger.
+//!
 //! This crate only builds networks: `certnet-relu` holds them, and `certnet-eval` runs them.
 //!
 //! ```
@@ -20,8 +22,10 @@ mod circuit;
 mod compact;
 mod format;
 mod outputs;
+pub mod paper;
 mod size;
 
 pub use compact::{Construction, compact, compact_in};
 pub use format::Format;
+pub use paper::paper;
 pub use size::{Size, output_sizes};

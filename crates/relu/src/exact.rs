@@ -41,9 +41,20 @@ impl Network {
     /// # Panics
     /// If `x` does not hold one number for each input.
     pub fn exact(&self, x: &[Rational]) -> Vec<Rational> {
+        self.activated(x, |_, _, t| t.max(Rational::ZERO))
+    }
+
+    /// The outputs at `x` with `activation(layer, unit, t)` at the hidden units.
+    pub(crate) fn activated(
+        &self,
+        x: &[Rational],
+        activation: impl Fn(usize, usize, Rational) -> Rational,
+    ) -> Vec<Rational> {
         assert_eq!(x.len(), self.inputs(), "the point has the wrong dimension");
-        let activate = |x: Vec<_>, layer: &Layer| layer.exact(&x).into_iter().map(|t| t.max(Rational::ZERO)).collect();
-        self.output().exact(&self.hidden().iter().fold(x.to_vec(), activate))
+        let advance = |x: Vec<_>, (at, layer): (usize, &Layer)| {
+            layer.exact(&x).into_iter().enumerate().map(|(unit, t)| activation(at, unit, t)).collect()
+        };
+        self.output().exact(&self.hidden().iter().enumerate().fold(x.to_vec(), advance))
     }
 
     /// A constant K with max_k |f_k(x) − f_k(x′)| ≤ K max_j |x_j − x′_j|: the largest entry of |W_L| ⋯ |W_0| 1.

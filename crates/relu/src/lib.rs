@@ -24,9 +24,11 @@ mod exact;
 mod layer;
 mod network;
 mod pieces;
+mod steps;
 
 pub use error::Error;
 pub use exact::{Rational, rational};
 pub use layer::{Layer, Row};
 pub use network::Network;
 pub use pieces::{Corner, Pieces};
+pub use steps::StepNetwork;

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 const BASES: [Basis; 2] = [Basis::Monomial, Basis::Chebyshev];
 
-fn polynomial(basis: Basis, terms: &[(&[u32], f64)]) -> Polynomial {
+pub fn polynomial(basis: Basis, terms: &[(&[u32], f64)]) -> Polynomial {
     let dimension = terms.iter().map(|term| term.0.len()).max().unwrap_or(2);
     Polynomial::new(basis, dimension, terms.iter().map(|&(degrees, c)| (MultiIndex::from_degrees(degrees), c)))
 }
@@ -23,7 +23,7 @@ fn random_polynomial(rng: &mut ChaCha8Rng, basis: Basis, dimension: usize, terms
     Polynomial::new(basis, dimension, (0..terms).map(term).collect::<Vec<_>>())
 }
 
-fn random_response(rng: &mut ChaCha8Rng, dimension: usize) -> Response {
+pub fn random_response(rng: &mut ChaCha8Rng, dimension: usize) -> Response {
     let (basis, terms, count) = (BASES[rng.random_range(0..2)], rng.random_range(1..40), rng.random_range(1..6));
     let mut pieces: Vec<_> = (0..count).map(|_| random_polynomial(rng, basis, dimension, terms)).collect();
     match rng.random_range(0..4) {
@@ -59,7 +59,7 @@ fn hunt(rng: &mut ChaCha8Rng, responses: &[Response], network: &Network) -> Vec<
 }
 
 /// Asserts that the hunt breaks no bound, and returns each output's worst error over its emulation bound.
-fn assert_sound(rng: &mut ChaCha8Rng, responses: &[Response], built: &Construction) -> Vec<f64> {
+pub fn assert_sound(rng: &mut ChaCha8Rng, responses: &[Response], built: &Construction) -> Vec<f64> {
     let share = |(output, worst): (usize, f64)| {
         let bound = built.emulation[output] + built.rounding[output] + polynomial_rounding(&responses[output]);
         assert!(worst <= bound.get() && bound.get().is_finite(), "{worst} breaks {bound:?}: {:?}", responses[output]);

@@ -1,3 +1,4 @@
 //! Every bound against exact rational arithmetic and a hunt for the worst point.
 
 mod compact;
+mod paper;

@@ -44,6 +44,16 @@ impl Line<'_> {
         is_comment(&String::from_utf8_lossy(first))
     }
 
+    /// Whether this is a row of `width` numbers with a typing error in it, and not a title.
+    fn is_faulty_row(self, separator: u8, width: usize) -> bool {
+        let cells = split(self.bytes, separator);
+        let is_numeric = |cell: &&String| cell.trim_start_matches(['+', '-', '.']).starts_with(char::is_numeric);
+        let numbers = cells.iter().filter(is_numeric).count();
+        !self.is_comment()
+            && ((cells.len() == width && numbers > 0)
+                || (numbers > 1 && 2 * numbers >= cells.len() && cells.len() >= width - 1))
+    }
+
     /// The cells as a header has them: numpy's `savetxt` puts `# ` before the first.
     fn headings(self, separator: u8) -> Vec<String> {
         split(self.bytes.strip_prefix(b"#").unwrap_or(self.bytes), separator)
@@ -80,6 +90,12 @@ impl Layout {
             }
         }
         top.refuse_partial_header(&above)?;
+        // The only rows may have typing errors, which reading them will name.
+        for (line, separator) in above.iter().flat_map(|line| SEPARATORS.map(|separator| (line, separator))) {
+            if line.is_faulty_row(separator, wanted.names.len()) {
+                return Ok(top.in_order(line.start, separator, 0));
+            }
+        }
         Err((None, Cause::NoRows { expected: listed(wanted.names) }))
     }
 }
@@ -109,6 +125,12 @@ impl Top<'_> {
         let points = || self.text[start..].contains(&b'.');
         marks.comma |= separator == b';' && !marks.point && !points();
         Layout { start, separator, width, cells, marks }
+    }
+
+    /// The layout of rows that have the wanted columns in order, after `skipped` others.
+    fn in_order(&self, start: usize, separator: u8, skipped: usize) -> Layout {
+        let width = skipped + self.wanted.names.len();
+        self.layout(start, separator, width, (skipped..width).collect())
     }
 
     /// The layout of the rows from `start` on, if `line` names every wanted column.
@@ -178,7 +200,10 @@ impl Top<'_> {
         };
         let counts: Vec<_> = SEPARATORS.into_iter().filter_map(|s| Some((s, numbers(s)?))).collect();
         let several = counts.iter().find(|(_, count)| *count > 1);
-        several.or(counts.first()).map(|(separator, _)| *separator).filter(|_| !line.is_comment())
+        let &(separator, count) = several.or(counts.first()).filter(|_| !line.is_comment())?;
+        // Someone who lines columns up mixes tabs and spaces.
+        let lined_up = separator == b'\t' && line.bytes.contains(&BLANK) && counts.contains(&(BLANK, count));
+        Some(if lined_up { BLANK } else { separator })
     }
 
     /// The layout of a table whose columns are in the wanted order, and whose first row of numbers is `first`.
@@ -186,15 +211,8 @@ impl Top<'_> {
         let needed = self.wanted.names.len();
         let cells = split(first.bytes, separator);
         let margin = cells.iter().take_while(|cell| cell.is_empty()).count();
-        // A row with a typing error in it is not a title: reading it will name the error.
-        let starts_as_number = |cell: &String| cell.trim_start_matches(['+', '-', '.']).starts_with(char::is_numeric);
-        let is_faulty_row = |line: &&Line| {
-            let other = split(line.bytes, separator);
-            let numbers = other.iter().filter(|cell| starts_as_number(cell)).count();
-            !line.is_comment() && ((other.len() == cells.len() && numbers > 0) || numbers > 1)
-        };
-        if let Some(faulty) = above.iter().find(is_faulty_row) {
-            return Ok(self.layout(faulty.start, separator, margin + needed, (margin..margin + needed).collect()));
+        if let Some(faulty) = above.iter().find(|line| line.is_faulty_row(separator, cells.len())) {
+            return Ok(self.in_order(faulty.start, separator, margin));
         }
         self.refuse_partial_header(above)?;
         let mut has_index = false;
@@ -226,7 +244,7 @@ impl Top<'_> {
             let (found, expected) = (counted(cells.len() - margin, "column"), listed(self.wanted.names));
             return Err(first.fault(Cause::Columns { found, needed, expected }));
         }
-        Ok(self.layout(start, separator, cells.len(), (skipped..cells.len()).collect()))
+        Ok(self.in_order(start, separator, skipped))
     }
 
     /// Whether the first row is the header 0, 1, 2, … that pandas gives to columns without names.

@@ -1,0 +1,3 @@
+//! The facade, from a problem to a model and its file.
+
+mod model_file;

@@ -132,10 +132,11 @@ impl<'a> Certifier<'a> {
         Ok(certified)
     }
 
-    /// The reduced form of all outputs, grown until its bounds meet `tolerances` at fresh points and corners.
-    pub fn reduce(self, tolerances: &[f64], limits: Limits<'_>) -> Result<Reduced, Error> {
+    /// The reduced form of all outputs, grown until its bounds meet `tolerances` at fresh points and corners, or
+    /// until a limit or a floor stops it; and the final number of [`Certifier::solves`].
+    pub fn reduce(self, tolerances: &[f64], limits: Limits<'_>) -> Result<(Reduced, usize), Error> {
         drop((self.primal, self.current));
-        grow(self.system, &self.setting, tolerances, limits)
+        Ok((grow(self.system, &self.setting, tolerances, limits)?, self.setting.solves()))
     }
 
     fn take(&mut self, output: usize) -> Current<'a> {

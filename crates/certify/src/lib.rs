@@ -6,6 +6,26 @@
 //! point ([`Certifier::reduce`]). `docs/certificate.md` has the whole proof.
 //!
 //! This crate knows nothing of meshes or networks.
+//!
+//! ```
+//! use certnet_affine::{MatrixProblem, Scaled, SparseMatrix};
+//! use certnet_certify::{Certifier, Limits};
+//! use certnet_gpc::{Basis, MultiIndex, Polynomial};
+//!
+//! // (2 + y) u = 1, and g = u
+//! let scaled = |constant, slope| {
+//!     let terms = [(MultiIndex::zero(), constant), (MultiIndex::unit(0), slope)];
+//!     let matrix = SparseMatrix::new(1, 1, vec![(0, 0, 1.0)]).unwrap();
+//!     vec![Scaled { matrix, factor: Polynomial::new(Basis::Monomial, 1, terms) }]
+//! };
+//! let (matrices, loads, outputs) = (scaled(2.0, 1.0), scaled(1.0, 0.0), vec![scaled(1.0, 0.0)]);
+//! let system = MatrixProblem { parameters: 1, matrices, loads, outputs }.system()?;
+//!
+//! let certified = Certifier::new(&system, None)?.certify(0, 1e-6, 1000, Limits::seconds(10.0))?;
+//! let bound = certified.ledger.total().get();
+//! assert!(bound <= 1e-6 && (certified.response.value(&[0.5]) - 0.4).abs() <= bound);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod certifier;
 mod correction;

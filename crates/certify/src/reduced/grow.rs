@@ -20,7 +20,7 @@ use crate::frame::Frame;
 use crate::setting::Setting;
 use crate::space::Space;
 use crate::sparse::LANES;
-use crate::{Error, Limits, MONOMIAL_ROUNDINGS, Shortfall, UNDERFLOW};
+use crate::{Error, Limits, MONOMIAL_ROUNDINGS, UNDERFLOW};
 
 /// Fresh points in each round, half of them corners.
 const SEARCH_POINTS: usize = 512;
@@ -80,14 +80,10 @@ pub(crate) fn grow(
         let is_full = duals.iter().flatten().chain([&primal]).any(|side| 2 * side.bytes() > room);
         let is_late = Instant::now() + 2 * round_start.elapsed() > limits.deadline;
         round_start = Instant::now();
-        let has_tail = primal.space.profiles.iter().any(|v| v.unlisted_energy > Bound::ZERO);
-        let floor = if has_tail { Shortfall::Tail } else { Shortfall::Rounding };
-        let obstacles = [(is_late, Shortfall::Time), (is_full, Shortfall::Memory), (idle_rounds >= IDLE_ROUNDS, floor)];
-        let shortfall = obstacles.into_iter().find_map(|(holds, cause)| (holds && trial.excess > 1.0).then_some(cause));
-        if trial.excess <= 1.0 || shortfall.is_some() {
+        if trial.excess <= 1.0 || is_late || is_full || idle_rounds >= IDLE_ROUNDS {
             let samples = points.len() / dimension;
             let largest_bounds = trial.largest.into_iter().map(|value| Estimate { value, samples }).collect();
-            return Ok(Reduced { form, largest_bounds, shortfall, solves: setting.solves() });
+            return Ok(Reduced { form, largest_bounds });
         }
 
         let is_short = |k: &usize| trial.largest[*k] > tolerances[*k];

@@ -11,7 +11,7 @@ use certnet_gpc::{MultiIndex, Polynomial};
 
 pub(crate) use grow::grow;
 
-use crate::{MAX_DEGREE, Shortfall};
+use crate::MAX_DEGREE;
 
 /// A reduced form, and how it did while it grew.
 #[derive(Clone, Debug)]
@@ -20,10 +20,6 @@ pub struct Reduced {
     pub form: ReducedForm,
     /// For each output, the largest bound at the last fresh points. Other points may have larger ones.
     pub largest_bounds: Vec<Estimate>,
-    /// Why one of those is above its tolerance, if it is.
-    pub shortfall: Option<Shortfall>,
-    /// How many right-hand sides have gone through a factor, those for the polynomials included.
-    pub solves: usize,
 }
 
 /// Values with their own error bounds. The cost of a point does not depend on the mesh, but for an extreme.

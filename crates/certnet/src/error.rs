@@ -20,6 +20,10 @@ pub enum Error {
     TooLarge { path: PathBuf, limit_mib: u64 },
     #[error("{path}:{line}: this is not UTF-8 text; save the file as UTF-8")]
     NotText { path: PathBuf, line: usize },
+    #[error("{path}:{line}: {fault}")]
+    Market { path: PathBuf, line: usize, fault: certnet_affine::MarketFault },
+    #[error("{path}: {fault}")]
+    Matrix { path: PathBuf, fault: certnet_affine::MatrixFault },
     #[error("{path} is a built model; give the problem file (.toml) here")]
     NotAProblem { path: PathBuf },
     #[error("{path} is not a certnet model; `certnet build` makes one from a problem file")]

@@ -8,6 +8,7 @@ mod contents;
 mod error;
 mod evaluate;
 mod file;
+mod matrices;
 mod options;
 mod progress;
 mod source;

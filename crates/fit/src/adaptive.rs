@@ -165,9 +165,10 @@ impl<M: Model> Search<'_, M> {
         let mut constant = false;
         let of_output = |output| {
             let polynomial = self.grid.polynomial(output, self.grid.len());
-            constant |= polynomial.terms().iter().all(|(index, _)| index.is_zero());
-            let target = self.model.target(output, &polynomial).max(ROUNDING * polynomial.magnitude().get());
-            (self.holdout.estimate(output).value / target.max(f64::MIN_POSITIVE)).min(f64::MAX)
+            let rounding = (ROUNDING * polynomial.magnitude().get()).max(f64::MIN_POSITIVE);
+            let fitted = Fitted { polynomial, estimate: self.holdout.estimate(output) };
+            constant |= fitted.is_constant();
+            (fitted.estimate.value / self.model.target(output, &fitted).max(rounding)).min(f64::MAX)
         };
         ((0..self.options.outputs).map(of_output).collect(), constant)
     }

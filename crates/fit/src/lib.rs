@@ -44,6 +44,13 @@ pub struct Fitted {
     pub estimate: Estimate,
 }
 
+impl Fitted {
+    /// Whether the polynomial depends on no parameter, which a user should be told.
+    pub fn is_constant(&self) -> bool {
+        self.polynomial.terms().iter().all(|(index, _)| index.is_zero())
+    }
+}
+
 /// Why there is no fit.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message says what its fields are")]

@@ -1,8 +1,6 @@
 //! What an adaptive fit asks of its caller.
 
-use certnet_gpc::Polynomial;
-
-use crate::FitError;
+use crate::{FitError, Fitted};
 
 /// A simulator on [-1, 1]^d, and the accuracy that is wanted of its fit.
 pub trait Model {
@@ -12,8 +10,8 @@ pub trait Model {
     /// The outputs at a batch of points, point after point. No point is asked for twice.
     fn run(&mut self, points: &[Vec<f64>]) -> Result<Vec<f64>, Self::Error>;
 
-    /// The error estimate at which `output` is good enough, given its polynomial so far.
-    fn target(&self, output: usize, polynomial: &Polynomial) -> f64;
+    /// The error estimate at which `output` is good enough, given its fit so far.
+    fn target(&self, output: usize, fitted: &Fitted) -> f64;
 
     /// Called after each batch. An error ends the fit.
     fn progress(&mut self, _progress: Progress) -> Result<(), Self::Error> {
@@ -45,7 +43,7 @@ impl<F: FnMut(&[f64]) -> f64> Model for Function<F> {
         Ok(points.iter().map(|point| (self.response)(point)).collect())
     }
 
-    fn target(&self, _: usize, _: &Polynomial) -> f64 {
+    fn target(&self, _: usize, _: &Fitted) -> f64 {
         self.target
     }
 }

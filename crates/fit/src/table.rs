@@ -157,10 +157,11 @@ impl Design {
 
     /// Adds the neighbours that correlate most with the residual. After failures it looks further out.
     fn widen(&mut self, pool: &mut IndexSet, residual: &[f64], failures: u32) {
-        let mut bases = IndexSet::default();
+        let mut family = IndexSet::default();
         for index in pool.members() {
-            bases.insert_with_ancestors(index);
+            family.insert_with_ancestors(index);
         }
+        let mut bases = family.clone();
         // A product such as y_0 y_1 y_2 has no parent that correlates, so the lowest terms serve as bases too.
         for index in lowest(self.dimension(), 16 << (2 * failures)).members() {
             bases.insert(index);
@@ -186,8 +187,9 @@ impl Design {
                         if !self.allows(&index) {
                             continue;
                         }
-                        // Of two terms that explain as much, the simpler is likelier to be real.
-                        scores.push(sizes[variable] / f64::from(index.total_degree()).sqrt());
+                        // Of two terms that explain as much, the one with more of its parents in use is likelier real.
+                        let absent = index.parents().filter(|(_, parent)| family.position(parent).is_none()).count();
+                        scores.push(sizes[variable] / (1.0 + absent as f64).sqrt());
                         neighbours.push(index);
                     }
                 }

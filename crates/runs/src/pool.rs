@@ -91,6 +91,16 @@ impl Runs {
         self.store.as_mut().map_or(Ok(()), |store| store.put(runs))
     }
 
+    /// Notes that these points, which have no outputs yet, were handed to someone else.
+    pub fn await_results(&mut self, points: &[Vec<f64>]) -> Result<(), Error> {
+        self.store.as_mut().map_or(Ok(()), |store| store.put(points.iter().map(|point| (&**point, Some(&[][..])))))
+    }
+
+    /// Every point that was run or handed out, and whether its outputs are still awaited.
+    pub fn points(&self) -> Result<Vec<(Vec<f64>, bool)>, Error> {
+        self.store.as_ref().map_or(Ok(Vec::new()), Store::points)
+    }
+
     /// The stored outputs at each point that has them.
     pub fn stored(&mut self, points: &[Vec<f64>]) -> Result<Vec<Option<Vec<f64>>>, Error> {
         self.store.as_mut().map_or_else(|| Ok(vec![None; points.len()]), |store| store.get(points, self.outputs))

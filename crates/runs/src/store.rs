@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use crate::Error;
 
+/// A row with empty outputs is a run that was asked of someone else.
 /// A write-ahead log would be faster, but does not work on the network file systems of clusters.
 const SCHEMA: &str = "
     PRAGMA synchronous = NORMAL;
@@ -40,10 +41,18 @@ impl Store {
             let row = |point: &Vec<f64>| {
                 let blob: Option<Vec<u8>> =
                     query.query_row(params![self.model, bytes(point)], |row| row.get(0)).optional()?;
-                let numbers = |blob: Vec<u8>| blob.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
                 Ok(blob.filter(|blob| blob.len() == 8 * outputs).map(numbers))
             };
             points.iter().map(row).collect::<rusqlite::Result<_>>()
+        };
+        read().map_err(|cause| failed(&self.path, &cause))
+    }
+
+    /// Every point that has a row, and whether its outputs are still awaited.
+    pub fn points(&self) -> Result<Vec<(Vec<f64>, bool)>, Error> {
+        let read = || {
+            let mut query = self.connection.prepare("SELECT point, length(outputs) = 0 FROM runs WHERE model = ?1")?;
+            query.query_map([self.model], |row| Ok((numbers(row.get(0)?), row.get(1)?)))?.collect()
         };
         read().map_err(|cause| failed(&self.path, &cause))
     }
@@ -72,6 +81,10 @@ impl Store {
 /// Little-endian doubles, with one zero for both signs.
 fn bytes(numbers: &[f64]) -> Vec<u8> {
     numbers.iter().flat_map(|number| (number + 0.0).to_le_bytes()).collect()
+}
+
+fn numbers(bytes: Vec<u8>) -> Vec<f64> {
+    bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()
 }
 
 fn failed(path: &Path, cause: &rusqlite::Error) -> Error {

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use certnet_fit::{Fit, FitError, Function, Model, Options, Stop, interpolate};
+use certnet_fit::{Fit, FitError, Fitted, Function, Model, Options, Stop, interpolate};
 use certnet_gpc::{Basis, MultiIndex, Polynomial};
 
 use crate::functions::{Response, circuit, hidden, ishigami, noise, ridge, worst_error};
@@ -114,7 +114,7 @@ fn outputs_of_different_sizes_each_meet_their_target() {
         fn run(&mut self, points: &[Vec<f64>]) -> Result<Vec<f64>, FitError> {
             Ok(points.iter().flat_map(|y| RESPONSES.map(|response| response(y))).collect())
         }
-        fn target(&self, output: usize, _: &Polynomial) -> f64 {
+        fn target(&self, output: usize, _: &Fitted) -> f64 {
             TARGETS[output]
         }
     }

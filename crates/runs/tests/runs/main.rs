@@ -157,6 +157,8 @@ fn runs_made_elsewhere_are_pending_until_recorded() {
     runs.record(&[(&[-0.0], &[5.0])]).unwrap();
     let pending = runs.evaluate(&points(2), |_| Continue(()));
     assert!(matches!(pending, Err(Error::Pending { points }) if points == [[1.0]]));
+    runs.await_results(&[vec![1.0]]).unwrap();
+    assert_eq!(runs.points().unwrap(), [(vec![0.0], false), (vec![1.0], true)]);
     assert!(runs.record(&[(&[1.0], &[f64::NAN])]).is_err());
     runs.record(&[(&[1.0], &[6.0])]).unwrap();
     assert_eq!(runs.evaluate(&points(2), |_| Continue(())).unwrap(), [5.0, 6.0]);

@@ -1,0 +1,111 @@
+//! Figures with limits, and what the limits rest on.
+
+use certnet_bound::{Bound, Estimate, Interval};
+use serde::Serialize;
+
+/// How far a surrogate's output is from the true model's, anywhere in the box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Accuracy {
+    /// Never further than this.
+    Proven(Bound),
+    /// About this far, as seen on samples.
+    Estimated(Estimate),
+}
+
+impl Accuracy {
+    /// The distance as a number.
+    pub fn size(self) -> f64 {
+        match self {
+            Self::Proven(bound) => bound.get(),
+            Self::Estimated(estimate) => estimate.value,
+        }
+    }
+
+    /// `interval`, grown by the distance on both sides.
+    pub(crate) fn widen(self, interval: Interval) -> Interval {
+        interval + Interval::new(-self.size(), self.size())
+    }
+
+    /// Labels limits that were derived from this accuracy, and from samples if there is a `confidence`.
+    pub(crate) fn bracket(self, value: f64, limits: Interval, confidence: Option<f64>) -> Bracket {
+        let kind = match (self, confidence) {
+            (Self::Estimated(_), _) => Kind::Estimate,
+            (Self::Proven(_), Some(_)) => Kind::Confidence,
+            (Self::Proven(_), None) => Kind::Guaranteed,
+        };
+        let (low, high) = (limits.low(), limits.high());
+        Bracket { value: value.clamp(low, high), low, high, kind, confidence }
+    }
+}
+
+/// What the limits of a [`Bracket`] rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A proven bound alone: the true model's figure is inside.
+    Guaranteed,
+    /// A proven bound and random samples: the true model's figure is inside at the stated confidence.
+    Confidence,
+    /// An estimate of the surrogate's error: the true model's figure may be outside.
+    Estimate,
+}
+
+/// A figure of the surrogate, with limits for the same figure of the true model.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Bracket {
+    /// The best value, between the limits.
+    pub value: f64,
+    /// The lower limit.
+    pub low: f64,
+    /// The upper limit.
+    pub high: f64,
+    /// What the limits rest on.
+    pub kind: Kind,
+    /// The confidence level, if the limits rest on samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+}
+
+impl Bracket {
+    /// Whether `x` is between the limits.
+    pub fn contains(&self, x: f64) -> bool {
+        self.low <= x && x <= self.high
+    }
+
+    /// The distance between the limits.
+    pub fn width(&self) -> f64 {
+        self.high - self.low
+    }
+
+    /// What the limits rest on, in a few words.
+    pub fn basis(&self) -> String {
+        match (self.kind, self.confidence) {
+            (Kind::Estimate, _) => "estimate".into(),
+            (_, Some(level)) => format!("{}% confidence", (level * 1e10).round() / 1e8),
+            (_, None) => "guaranteed".into(),
+        }
+    }
+}
+
+/// The part of `interval` between `low` and `high`, for a quantity that is known to lie there.
+pub(crate) fn clip(interval: Interval, low: f64, high: f64) -> Interval {
+    Interval::new(interval.low().clamp(low, high), interval.high().clamp(low, high))
+}
+
+/// Encloses the true model's standard deviation, from the surrogate's `variance` and the L² `distance` of the two.
+/// It serves every ANOVA part too: each is an orthogonal projection, so its norm moves by at most the distance.
+pub(crate) fn deviation(variance: Interval, distance: f64) -> Interval {
+    let root = clip(variance, 0.0, f64::INFINITY).sqrt();
+    clip(root + Interval::new(-distance, distance), 0.0, f64::INFINITY)
+}
+
+/// Encloses the true model's a² / (a² + b²), where the surrogate has a² in `part` and a² + b² in `whole`.
+pub(crate) fn share(part: Interval, whole: Interval, distance: f64) -> Interval {
+    let (inside, outside) = (deviation(part, distance), deviation(whole - part, distance));
+    let ratio = |a: f64, b: f64| {
+        let (a, b) = (Interval::point(a), Interval::point(b));
+        a * a / (a * a + b * b)
+    };
+    let (least, most) = (ratio(inside.low(), outside.high()), ratio(inside.high(), outside.low()));
+    clip(Interval::new(least.low(), most.high()), 0.0, 1.0)
+}

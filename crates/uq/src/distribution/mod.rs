@@ -1,0 +1,191 @@
+//! Distributions on a parameter's range.
+//!
+//! Inside this crate a distribution lives on t in [-1, 1], where x = low + (t + 1) (high − low) / 2 exactly.
+
+mod moments;
+mod quadrature;
+mod table;
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use certnet_bound::{Bound, Interval};
+use certnet_gpc::Range;
+use serde::{Serialize, Serializer};
+use statrs::function::beta::beta_reg;
+
+pub(crate) use self::table::Quantiles;
+use crate::Error;
+
+/// The least share of a normal or lognormal distribution that must lie in the range.
+const LEAST_MASS: f64 = 1e-9;
+/// The shapes for which the incomplete beta function is accurate.
+const BETA_SHAPES: std::ops::RangeInclusive<f64> = 0.01..=5000.0;
+
+/// A family and its numbers, in physical units.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(tag = "distribution", rename_all = "lowercase")]
+pub enum Law {
+    /// Constant density.
+    Uniform,
+    /// Density ∝ 1 / x.
+    LogUniform,
+    /// Density that rises and falls linearly.
+    Triangular {
+        /// Its peak.
+        mode: f64,
+    },
+    /// Density ∝ (x − low)^(α − 1) (high − x)^(β − 1).
+    Beta {
+        /// α.
+        alpha: f64,
+        /// β.
+        beta: f64,
+    },
+    /// A normal distribution, truncated to the range.
+    Normal {
+        /// The mean before truncation.
+        mean: f64,
+        /// The deviation before truncation.
+        std: f64,
+    },
+    /// A lognormal distribution, truncated to the range.
+    LogNormal {
+        /// The mean of ln x before truncation.
+        mu: f64,
+        /// The deviation of ln x before truncation.
+        sigma: f64,
+    },
+}
+
+/// A [`Law`] on a range that it fits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Distribution {
+    range: Range,
+    law: Law,
+}
+
+impl Serialize for Distribution {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Described {
+            range: [f64; 2],
+            #[serde(flatten)]
+            law: Law,
+            removed_mass: f64,
+        }
+        let range = [self.range.low(), self.range.high()];
+        Described { range, law: self.law, removed_mass: self.removed_mass() }.serialize(serializer)
+    }
+}
+
+impl Distribution {
+    /// The uniform distribution on `range`.
+    pub fn uniform(range: Range) -> Self {
+        Self { range, law: Law::Uniform }
+    }
+
+    /// `law` on `range`, unless it does not fit there.
+    pub fn new(range: Range, law: Law) -> Result<Self, Error> {
+        let distribution = Self { range, law };
+        let is_spread = |centre: f64, width: f64| centre.is_finite() && width.is_normal() && width > 0.0;
+        let cause = match law {
+            Law::LogUniform if range.low() <= 0.0 => "a log-uniform distribution needs a positive range",
+            Law::Triangular { mode } if !range.contains(mode) => "the mode must be in the range",
+            Law::Beta { alpha, beta } if !(BETA_SHAPES.contains(&alpha) && BETA_SHAPES.contains(&beta)) => {
+                "alpha and beta must be between 0.01 and 5000"
+            }
+            Law::LogNormal { .. } if range.low() < 0.0 => "a lognormal distribution needs a range that is not negative",
+            Law::Normal { mean: centre, std: width } | Law::LogNormal { mu: centre, sigma: width }
+                if !is_spread(centre, width) =>
+            {
+                "the deviation must be positive, and all numbers finite"
+            }
+            _ if distribution.removed_mass() > 1.0 - LEAST_MASS => "less than 1e-9 of the distribution is in the range",
+            _ => return Ok(distribution),
+        };
+        Err(Error::Misfit { low: range.low(), high: range.high(), cause })
+    }
+
+    /// The range.
+    pub fn range(&self) -> Range {
+        self.range
+    }
+
+    /// The family and its numbers.
+    pub fn law(&self) -> Law {
+        self.law
+    }
+
+    /// The share of a normal or lognormal distribution that lay outside the range. It is zero for the others.
+    pub fn removed_mass(&self) -> f64 {
+        let ends = self.score(self.range.low()).zip(self.score(self.range.high()));
+        ends.map_or(0.0, |(low, high)| normal_below(low) + normal_below(-high))
+    }
+
+    /// The value that the parameter stays under with this `probability`.
+    pub fn quantile(&self, probability: f64) -> f64 {
+        let upper = probability > 0.5;
+        self.tail_quantile(upper, if upper { 1.0 - probability } else { probability })
+    }
+
+    /// The value with `mass` above it if `upper`, or else below it, by bisection.
+    fn tail_quantile(&self, upper: bool, mass: f64) -> f64 {
+        let (mut low, mut high) = (self.range.low(), self.range.high());
+        // A logarithmic law may span many decades, and its small values need their own digits.
+        let steps = if matches!(self.law, Law::LogUniform | Law::LogNormal { .. }) { 200 } else { 56 };
+        for _ in 0..steps {
+            let middle = 0.5 * low + 0.5 * high;
+            if middle <= low || middle >= high {
+                break;
+            }
+            *(if (self.tail(upper, middle) < mass) == upper { &mut high } else { &mut low }) = middle;
+        }
+        if upper { high } else { low }
+    }
+
+    /// The mass above `x` if `upper`, or else below it. Each side has its own formula, which keeps small tails exact.
+    fn tail(&self, upper: bool, x: f64) -> f64 {
+        let (low, high) = (self.range.low(), self.range.high());
+        let from_end = |x: f64| (if upper { high - x } else { x - low } / (high - low)).clamp(0.0, 1.0);
+        match self.law {
+            Law::Uniform => from_end(x),
+            Law::LogUniform => (if upper { high.ln() - x.ln() } else { x.ln() - low.ln() }) / (high.ln() - low.ln()),
+            Law::Triangular { mode } => match (from_end(x), from_end(mode)) {
+                (at, peak) if at < peak || peak == 1.0 => at * at / peak,
+                (at, peak) => (at * (2.0 - at) - peak) / (1.0 - peak),
+            },
+            Law::Beta { alpha, beta } if upper => beta_reg(beta, alpha, from_end(x)),
+            Law::Beta { alpha, beta } => beta_reg(alpha, beta, from_end(x)),
+            Law::Normal { .. } | Law::LogNormal { .. } => {
+                let [low, x, high] = [low, x, high].map(|x| self.score(x).expect("these laws have scores"));
+                (if upper { normal_between(x, high) } else { normal_between(low, x) }) / normal_between(low, high)
+            }
+        }
+    }
+
+    /// The standard normal variable at `x`, for the laws that have one.
+    fn score(&self, x: f64) -> Option<f64> {
+        match self.law {
+            Law::Normal { mean, std } => Some((x - mean) / std),
+            Law::LogNormal { mu, sigma } => Some((x.ln() - mu) / sigma),
+            _ => None,
+        }
+    }
+
+    /// Bounds |y − t|. The polynomials' variable y differs from t because its centre and radius are rounded.
+    pub(crate) fn offset(&self) -> Bound {
+        let [centre, radius] = [self.range.centre(), self.range.radius()].map(Interval::point);
+        let gap = |x: f64, t: f64| ((Interval::point(x) - centre) / radius - Interval::point(t)).magnitude();
+        gap(self.range.low(), -1.0).max(gap(self.range.high(), 1.0))
+    }
+}
+
+/// Φ(z).
+pub(crate) fn normal_below(z: f64) -> f64 {
+    0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
+}
+
+/// Φ(b) − Φ(a), from the side on which both are small.
+fn normal_between(a: f64, b: f64) -> f64 {
+    if a > 0.0 { normal_below(-a) - normal_below(-b) } else { normal_below(b) - normal_below(a) }
+}

@@ -52,7 +52,7 @@ impl Store {
     pub fn points(&self) -> Result<Vec<(Vec<f64>, bool)>, Error> {
         let read = || {
             let mut query = self.connection.prepare("SELECT point, length(outputs) = 0 FROM runs WHERE model = ?1")?;
-            query.query_map([self.model], |row| Ok((numbers(row.get(0)?), row.get(1)?)))?.collect()
+            query.query_map([self.model], |row| Ok((numbers(row.get(0)?), row.get(1)?)))?.collect::<Result<_, _>>()
         };
         read().map_err(|cause| failed(&self.path, &cause))
     }

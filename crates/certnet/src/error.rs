@@ -12,6 +12,8 @@ pub enum Error {
     /// Made by [`Source::blame`](crate::Source::blame). `text` is what the error's span refers to.
     #[error("{path}:{}: {}", error.span.line, error.cause)]
     Problem { path: PathBuf, text: Arc<str>, error: certnet_problem::Error },
+    #[error("{path}: {cause}")]
+    Gmsh { path: PathBuf, cause: certnet_fem::GmshError },
     #[error("cannot read {path}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {path}: {cause}")]

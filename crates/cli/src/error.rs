@@ -33,6 +33,8 @@ pub enum Error {
     OverwritesInput { path: PathBuf },
     #[error("{path} exists; choose another name, or remove it first")]
     Exists { path: PathBuf },
+    #[error("cannot listen on {address}: {cause}; choose another --port or --host")]
+    Listen { address: std::net::SocketAddr, cause: io::Error },
     #[error("cannot start the threads: {0}; ask for fewer with --threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -42,7 +44,7 @@ impl Error {
     pub fn status(&self) -> Status {
         match self {
             Self::Library(error) if error.fault() != Fault::Input => Status::Failed,
-            Self::Threads(_) => Status::Failed,
+            Self::Threads(_) | Self::Listen { .. } => Status::Failed,
             _ => Status::BadInput,
         }
     }

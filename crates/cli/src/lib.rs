@@ -13,6 +13,7 @@ mod describe;
 mod error;
 mod interrupt;
 mod output;
+mod server;
 pub mod table;
 pub mod text;
 

@@ -4,6 +4,7 @@ mod eval;
 mod info;
 mod new;
 mod points;
+mod serve;
 
 use std::str::FromStr;
 
@@ -19,6 +20,8 @@ pub(crate) enum Command {
     Info(info::Args),
     /// Evaluate a model at each point of a table
     Eval(eval::Args),
+    /// Answer UM-Bridge requests for a model's values and derivatives
+    Serve(serve::Args),
 }
 
 impl Command {
@@ -27,6 +30,7 @@ impl Command {
             Self::New(args) => new::run(args, console),
             Self::Info(args) => info::run(args, console),
             Self::Eval(args) => eval::run(args, console),
+            Self::Serve(args) => serve::run(args, console),
         }
     }
 }

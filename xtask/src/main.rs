@@ -1,6 +1,7 @@
 //! The repository's own commands, run as `cargo xtask COMMAND`. Each has a module with its `Args` and its `run`.
 
 mod reproduce;
+mod test;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -15,11 +16,13 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 #[command(bin_name = "cargo xtask")]
 enum Command {
     Reproduce(reproduce::Args),
+    Test(test::Args),
 }
 
 fn run(command: Command) -> Result {
     match command {
         Command::Reproduce(args) => reproduce::run(args),
+        Command::Test(args) => test::run(args),
     }
 }
 

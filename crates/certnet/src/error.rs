@@ -93,6 +93,14 @@ impl Error {
         Self::Write { path: path.as_ref().into(), cause }
     }
 
+    /// The error of a batch of points that follows `rows` others.
+    pub fn after_rows(self, rows: usize) -> Self {
+        match self {
+            Self::OutsideBox { row, outside } => Self::OutsideBox { row: rows + row, outside },
+            other => other,
+        }
+    }
+
     /// Whose fault this is.
     pub fn fault(&self) -> Fault {
         use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};

@@ -50,7 +50,7 @@ impl Error {
     }
 
     /// The message, followed by the line of the problem file that it blames.
-    pub(crate) fn render(&self, in_colour: bool) -> String {
+    pub fn render(&self, in_colour: bool) -> String {
         let mut report = Group::with_title(Level::ERROR.primary_title(self.to_string()));
         if let Self::Library(error) = self {
             report = report.elements(excerpt(error));

@@ -30,7 +30,7 @@ pub use error::{Error, Status};
 pub use output::OutputFile;
 
 /// The stack of each thread: what a main thread has on Linux.
-const STACK: usize = 8 << 20;
+pub const STACK: usize = 8 << 20;
 
 /// Polynomial and ReLU-network surrogates of parametric PDEs, with a proven bound on their error.
 #[derive(Parser)]

@@ -43,12 +43,8 @@ impl Tables {
             while more {
                 let answer = || {
                     for points in block.values.chunks(batch * width) {
-                        let values = map(points, progress).map_err(|mut error| {
-                            if let certnet::Error::OutsideBox { row, .. } = &mut error {
-                                *row += done - block.first_row;
-                            }
-                            block.blame(&self.points, error)
-                        })?;
+                        let values = map(points, progress)
+                            .map_err(|error| block.blame(&self.points, error.after_rows(done - block.first_row)))?;
                         writer.write(&values)?;
                         done += points.len() / width;
                         progress.report(Step::new("points", done))?;

@@ -22,6 +22,14 @@ pub enum Error {
     TooLarge { path: PathBuf, limit_mib: u64 },
     #[error("{path}:{line}: this is not UTF-8 text; save the file as UTF-8")]
     NotText { path: PathBuf, line: usize },
+    #[error(transparent)]
+    Solve(#[from] certnet_affine::SolveError),
+    #[error("this problem has no mesh, so it has no fields to write; leave out --vtu")]
+    NoMesh,
+    #[error("the model file names a simulator; if you trust the file, let it run with --run-simulator")]
+    SimulatorNotAllowed,
+    #[error("the problem's [model] is an outside simulator; give its function to solve it")]
+    NoSimulator,
     #[error("{path}:{line}: {fault}")]
     Market { path: PathBuf, line: usize, fault: certnet_affine::MarketFault },
     #[error("{path}: {fault}")]

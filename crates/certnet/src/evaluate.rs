@@ -23,6 +23,11 @@ pub enum Form {
 impl Form {
     /// The names that [`FromStr`] takes.
     pub const NAMES: [&str; 3] = ["polynomial", "network", "reduced"];
+
+    /// The name that users see.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
 }
 
 impl FromStr for Form {
@@ -41,7 +46,7 @@ pub(crate) struct Evaluators {
 
 /// Compiling uses rayon, where a waiting thread takes on other tasks. One of those could ask for the same cell, so the
 /// cell is not held meanwhile.
-fn cached<T>(cell: &OnceLock<T>, compile: impl FnOnce() -> T) -> &T {
+pub(crate) fn cached<T>(cell: &OnceLock<T>, compile: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let compiled = compile();
         cell.get_or_init(|| compiled)

@@ -4,6 +4,7 @@
 //! This crate joins the others: it holds no mathematics of its own, and prints nothing.
 
 mod atomic;
+mod check;
 mod contents;
 mod error;
 mod evaluate;
@@ -12,6 +13,7 @@ mod matrices;
 pub mod lower;
 mod options;
 mod progress;
+mod solve;
 mod source;
 mod summary;
 mod surrogate;
@@ -23,11 +25,13 @@ pub use certnet_fem as fem;
 pub use certnet_gpc as gpc;
 pub use certnet_problem as problem;
 pub use certnet_relu as relu;
+pub use check::{Check, CheckOptions, Finding, OutputCheck};
 pub use contents::{Contents, Guarantee, Output, Parameter, Part, Record, Shortfall};
 pub use error::{Error, Fault, Outside};
 pub use evaluate::{Form, check_points};
 pub use file::is_model_file;
 pub use options::{BuildOptions, Construction};
 pub use progress::{Progress, Step};
+pub use solve::Solver;
 pub use source::Source;
 pub use surrogate::Surrogate;

@@ -1,3 +1,4 @@
 //! The facade, from a problem to a model and its file.
 
 mod model_file;
+mod solve;

@@ -1,10 +1,12 @@
 //! The subcommands. Each module has its `Args` and its `run`.
 
+mod check;
 mod eval;
 mod info;
 mod new;
 mod points;
 mod serve;
+mod solve;
 
 use std::str::FromStr;
 
@@ -22,6 +24,10 @@ pub(crate) enum Command {
     Eval(eval::Args),
     /// Answer UM-Bridge requests for a model's values and derivatives
     Serve(serve::Args),
+    /// Solve a problem itself at each point of a table
+    Solve(solve::Args),
+    /// Hunt for a model's worst error with true solves, and compare it with the certificate
+    Check(check::Args),
 }
 
 impl Command {
@@ -31,6 +37,8 @@ impl Command {
             Self::Info(args) => info::run(args, console),
             Self::Eval(args) => eval::run(args, console),
             Self::Serve(args) => serve::run(args, console),
+            Self::Solve(args) => solve::run(args, console),
+            Self::Check(args) => check::run(args, console),
         }
     }
 }

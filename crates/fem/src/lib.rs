@@ -5,6 +5,27 @@
 //! exact finite-element matrices for these `f64` node positions and site values.
 //!
 //! This crate knows nothing of formulas, and opens no files.
+//!
+//! ```
+//! use certnet_affine::{Sampler, Symbolic};
+//! use certnet_fem::{Boundary, Condition, Diffusion, Field, Mesh, Order, Problem, Quantity, Space, Values};
+//!
+//! // −((2 + y) u′)′ = 1 on [0, 1], with u = 0 at both ends, has u(1/2) = 1 / (8 (2 + y)).
+//! let space = Space::new(Mesh::grid(&[0.0], &[1.0], &[10])?, Order::P1)?;
+//! let problem = Problem {
+//!     parameters: 1,
+//!     diffusion: Diffusion::Isotropic(Field::affine(Values::Uniform(2.0), [Values::Uniform(1.0)])),
+//!     reaction: Field::default(),
+//!     source: Field::constant(1.0),
+//!     boundaries: vec![Boundary { facets: space.mesh().exterior(), condition: Condition::Held(Field::default()) }],
+//!     outputs: vec![Quantity::Point([0.5, 0.0, 0.0])],
+//! };
+//! let system = problem.discretise(&space)?.system;
+//! let sampler = Sampler::new(&Symbolic::new(system.operator.pattern())?);
+//! let middle = sampler.outputs(&system, faer::mat![[0.5]].as_ref())?[0];
+//! assert!((middle - 0.05).abs() < 1e-15);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod catalogue;
 mod element;

@@ -79,10 +79,12 @@ impl Rows {
             let simplex = patch.simplex(member);
             let measure = simplex.measure();
             for (site, table) in (at..).step_by(members.len()).zip(&element.sites) {
-                let (mut next, mut squares) = (site, 0.0);
+                let (mut next, mut squares, mut magnitudes) = (site, 0.0, 0.0);
                 let mut push = |value: f64, magnitude: f64| {
                     rows.values[next] = value;
-                    (next, squares) = (next + sites, squares + magnitude * magnitude);
+                    next += sites;
+                    squares += value * value;
+                    magnitudes += magnitude * magnitude;
                 };
                 let root = (table.weight * measure.value).sqrt();
                 if let Kind::Gradient(axes) = kind {
@@ -99,8 +101,8 @@ impl Rows {
                 } else {
                     table.mass_root.iter().flatten().for_each(|x| push(root * x, root * (x.abs() + element.padding)));
                 }
-                rows.sizes[site] = MARGIN * squares.sqrt();
-                rows.errors[site] = (measure.error + rounding) * rows.sizes[site];
+                rows.errors[site] = MARGIN * (measure.error + rounding) * magnitudes.sqrt();
+                rows.sizes[site] = MARGIN * squares.sqrt() + rows.errors[site];
             }
         }
         rows

@@ -43,8 +43,6 @@ struct Current<'a> {
     functional: Cow<'a, Functional>,
     dual: Expansion<'a>,
     linearisation: Linearisation,
-    /// The lines of the ledger that no refinement lowers, as they are at the start.
-    floor: f64,
 }
 
 /// An output near the centre of the cube. It sets the scale of a tolerance, and proves nothing.
@@ -58,6 +56,8 @@ pub struct Linearisation {
     pub curvature: f64,
     /// Roughly the smallest bound that floating point allows.
     pub noise: f64,
+    /// Roughly what the unlisted parameters add to any bound.
+    pub tail: f64,
 }
 
 /// A surrogate of one output.
@@ -75,6 +75,7 @@ pub struct Certified {
 #[derive(Clone, Copy)]
 struct Budget {
     tolerance: f64,
+    /// The lines of the ledger that no refinement lowers, as they are at the start.
     floor: f64,
     terms: usize,
     /// How many polynomials, this one included, will still use the primal.
@@ -116,7 +117,8 @@ impl<'a> Certifier<'a> {
         limits: Limits<'_>,
     ) -> Result<Certified, Error> {
         let mut current = self.take(output);
-        let budget = Budget { tolerance, floor: current.floor, terms, sharing: self.system.outputs.len() - output };
+        let floor = current.linearisation.noise + current.linearisation.tail;
+        let budget = Budget { tolerance, floor, terms, sharing: self.system.outputs.len() - output };
         let mut certified = match &self.system.outputs[output] {
             Output::Linear(_) => self.polynomial(&current.functional, &mut current.dual, budget, limits)?,
             Output::Extreme(extreme, nodes) => self.extreme(*extreme, nodes, budget, limits)?,
@@ -163,7 +165,6 @@ impl<'a> Certifier<'a> {
         let now = std::time::Instant::now();
         let corrected = correct(setting, (space, &series), (&dual.space, &dual_series), &functional, 0.0, now);
         let (polynomial, ledger, _) = corrected.prune(&series, dimension, 0.0, usize::MAX);
-        let noise = ledger.line(Line::Rounding).get() + self.primal.rounding * dual.rounding;
         let linearisation = Linearisation {
             nominal: polynomial.coefficient(&MultiIndex::zero()),
             gradient: (0..dimension as u32).map(|j| polynomial.coefficient(&MultiIndex::unit(j))).collect(),
@@ -174,9 +175,10 @@ impl<'a> Certifier<'a> {
                     .filter(|term| term.0.total_degree() > 1)
                     .map(|term| term.1.abs())
                     .sum::<f64>(),
-            noise,
+            noise: ledger.line(Line::Rounding).get() + self.primal.rounding * dual.rounding,
+            tail: ledger.line(Line::Tail).get(),
         };
-        Current { output, functional, dual, linearisation, floor: noise + ledger.line(Line::Tail).get() }
+        Current { output, functional, dual, linearisation }
     }
 
     fn polynomial(

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use certnet_bound::{Bound, Estimate, Ledger};
+use certnet_certify::Reduced;
 use certnet_gpc::{Range, Response};
 use certnet_problem::{Distribution, Problem};
 use certnet_relu::Network;
@@ -20,6 +21,8 @@ pub struct Contents {
     pub outputs: Vec<Output>,
     /// One network for all outputs.
     pub network: Network,
+    /// The reduced form, if one was built.
+    pub reduced: Option<Reduced>,
     /// How many terms of each infinite field are inputs. `None` if no field is infinite.
     pub listed_terms: Option<usize>,
     /// How the build went.

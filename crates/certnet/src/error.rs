@@ -61,6 +61,10 @@ pub enum Error {
     NoReducedForm,
     #[error("the reduced form has no gradient; use the polynomial or the network")]
     NoReducedGradient,
+    #[error(transparent)]
+    NotCertified(certnet_certify::Error),
+    #[error(transparent)]
+    PaperNetwork(certnet_construct::paper::Error),
     #[error("cancelled")]
     Cancelled,
 }

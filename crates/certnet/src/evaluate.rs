@@ -68,7 +68,13 @@ impl Surrogate {
     /// A point outside the box is refused.
     pub fn evaluate(&self, form: Form, points: &[f64]) -> Result<Vec<f64>, Error> {
         match form {
-            Form::Reduced => Err(Error::NoReducedForm),
+            Form::Reduced => {
+                let form = &self.reduced.as_ref().ok_or(Error::NoReducedForm)?.form;
+                check_points(&self.parameters, points)?;
+                let ranges = self.parameters.iter().map(|parameter| parameter.range).cycle();
+                let y: Vec<f64> = points.iter().zip(ranges).map(|(&x, range)| range.to_unit(x)).collect();
+                Ok(form.evaluate(&y).into_iter().flat_map(|(value, bound)| [value, bound.get()]).collect())
+            }
             _ => self.evaluator(form)?.evaluate(points).map_err(|error| named(&self.parameters, error)),
         }
     }

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod check;
+mod build;
 mod contents;
 mod error;
 mod evaluate;
@@ -19,7 +20,9 @@ mod summary;
 mod surrogate;
 
 pub use atomic::{AtomicFile, write_file};
+pub use build::build;
 pub use certnet_bound as bound;
+pub use certnet_certify::Reduced;
 pub use certnet_eval as eval;
 pub use certnet_fem as fem;
 pub use certnet_gpc as gpc;

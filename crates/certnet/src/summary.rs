@@ -1,6 +1,7 @@
 //! A surrogate described as JSON: what `build --json` and `info --json` print.
 
 use certnet_bound::{Estimate, Ledger};
+use certnet_certify::Reduced;
 use certnet_gpc::Basis;
 use serde_json::{Map, Value, json};
 
@@ -18,6 +19,7 @@ impl Surrogate {
             "solves": record.solves,
             "seconds": record.seconds,
             "outputs": Value::from_iter(self.outputs.iter().map(|output| self.output_summary(output))),
+            "reduced": self.reduced.as_ref().map(reduced_summary),
             "tolerance_met": record.shortfall.is_none(),
             "shortfall": record.shortfall.map(|shortfall| shortfall.name()),
             "covers": self.coverage(),
@@ -81,6 +83,15 @@ fn add_bound(form: &mut Value, ledger: &Ledger) {
 fn add_estimate(form: &mut Value, estimate: &Estimate) {
     form["error_estimate"] = estimate.value.into();
     form["samples"] = estimate.samples.into();
+}
+
+/// The largest bounds are those seen at fresh points; each point has its own.
+fn reduced_summary(reduced: &Reduced) -> Value {
+    json!({
+        "rank": reduced.form.primal().galerkin.rank,
+        "largest_bounds_seen": Value::from_iter(reduced.largest_bounds.iter().map(|seen| seen.value)),
+        "samples": reduced.largest_bounds[0].samples,
+    })
 }
 
 fn part_summary(part: &Part) -> Value {

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use certnet_certify::Reduced;
 use certnet_gpc::Polynomial;
 
 use crate::evaluate::Evaluators;
@@ -21,7 +22,7 @@ pub struct Surrogate {
 impl Surrogate {
     /// Checks that the parts fit together.
     pub fn new(contents: Contents) -> Result<Self, Error> {
-        let Contents { parameters, outputs, network, .. } = &contents;
+        let Contents { parameters, outputs, network, reduced, .. } = &contents;
         let require = |holds: bool, cause| if holds { Ok(()) } else { Err(Error::Inconsistent { cause }) };
         require(!parameters.is_empty() && !outputs.is_empty(), "there is no parameter or no output")?;
         require(network.inputs() == parameters.len(), "the network does not take the parameters")?;
@@ -29,6 +30,11 @@ impl Surrogate {
         for pieces in outputs.iter().map(|output| output.response.pieces()) {
             let fits = |piece: &Polynomial| piece.dimension() == parameters.len() && piece.basis() == pieces[0].basis();
             require(!pieces.is_empty() && pieces.iter().all(fits), "a polynomial does not take the parameters")?;
+        }
+        if let Some(Reduced { form, largest_bounds }) = reduced {
+            require(form.dimension() == parameters.len(), "the reduced form does not take the parameters")?;
+            let counts = [form.outputs().len(), largest_bounds.len()];
+            require(counts == [outputs.len(); 2], "the reduced form does not give the outputs")?;
         }
         Ok(Self { contents, evaluators: Evaluators::default() })
     }

@@ -34,7 +34,19 @@ pub fn describe(model: &Surrogate) -> String {
     if let Some(shortfall) = record.shortfall {
         text += &format!("{shortfall}\n");
     }
-    text
+    text + &reduced_advice(model)
+}
+
+fn reduced_advice(model: &Surrogate) -> String {
+    let Some(reduced) = &model.reduced else { return String::new() };
+    let seen = model.outputs.iter().zip(&reduced.largest_bounds);
+    let seen = seen.map(|(output, seen)| format!("{} {:.1e}", shortened(&output.name), seen.value));
+    format!(
+        "The model has a reduced form, with a proven bound at each point: certnet eval MODEL POINTS --form reduced\n\
+         Its largest bounds at {} were: {}.\n",
+        counted(reduced.largest_bounds[0].samples, "fresh point"),
+        listed(&Vec::from_iter(seen)),
+    )
 }
 
 fn part_facts(part: &Part) -> Vec<(&'static str, String)> {

@@ -112,7 +112,7 @@ fn restore_ledger(lines: StoredLedger) -> Result<Ledger, Defect> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredPolynomial {
+pub(super) struct StoredPolynomial {
     chebyshev: bool,
     /// For each term, its number of factors and its coefficient.
     terms: Vec<(u32, f64)>,
@@ -121,7 +121,7 @@ struct StoredPolynomial {
 }
 
 impl StoredPolynomial {
-    fn new(polynomial: &Polynomial) -> Self {
+    pub(super) fn new(polynomial: &Polynomial) -> Self {
         let factors = polynomial.terms().iter().flat_map(|(index, _)| index.factors());
         Self {
             chebyshev: polynomial.basis() == Basis::Chebyshev,
@@ -130,7 +130,7 @@ impl StoredPolynomial {
         }
     }
 
-    fn restore(self, dimension: usize) -> Result<Polynomial, Defect> {
+    pub(super) fn restore(self, dimension: usize) -> Result<Polynomial, Defect> {
         let mut rest = self.factors.as_slice();
         let mut terms: Vec<(MultiIndex, f64)> = Vec::with_capacity(self.terms.len());
         for (count, coefficient) in self.terms {

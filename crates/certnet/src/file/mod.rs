@@ -5,6 +5,7 @@
 mod container;
 mod description;
 mod forms;
+mod reduced;
 
 use std::path::Path;
 
@@ -12,6 +13,7 @@ pub(crate) use container::MAGIC;
 use container::{Defect, Reader, Tag, Writer};
 use description::{StoredParameter, StoredRecord, StoredSource};
 use forms::{StoredNetwork, StoredOutput};
+use reduced::StoredReduced;
 
 use crate::source::{MAX_FILE, read_file};
 use crate::{Contents, Error, Surrogate, write_file};
@@ -20,6 +22,7 @@ const SOURCE: Tag = *b"SRCE";
 const PARAMETERS: Tag = *b"PARM";
 const OUTPUTS: Tag = *b"OUTP";
 const NETWORK: Tag = *b"NETW";
+const REDUCED: Tag = *b"REDU";
 const LISTED_TERMS: Tag = *b"LIST";
 const RECORD: Tag = *b"RCRD";
 
@@ -42,6 +45,9 @@ impl Surrogate {
         file.section(PARAMETERS, &Vec::from_iter(self.parameters.iter().map(StoredParameter::new)));
         file.section(OUTPUTS, &Vec::from_iter(self.outputs.iter().map(StoredOutput::new)));
         file.section(NETWORK, &StoredNetwork::new(&self.network));
+        if let Some(reduced) = &self.reduced {
+            file.section(REDUCED, &StoredReduced::new(reduced));
+        }
         if let Some(count) = self.listed_terms {
             file.section(LISTED_TERMS, &count);
         }
@@ -70,6 +76,7 @@ fn decode(bytes: &[u8]) -> Result<Surrogate, Defect> {
         parameters: parameters.into_iter().map(StoredParameter::restore).collect::<Result<_, _>>()?,
         outputs: outputs.into_iter().map(|output| output.restore(dimension)).collect::<Result<_, _>>()?,
         network: file.section::<StoredNetwork>(NETWORK)?.restore()?,
+        reduced: file.optional::<StoredReduced>(REDUCED)?.map(|stored| stored.restore(dimension)).transpose()?,
         listed_terms: file.optional(LISTED_TERMS)?,
         record: file.section::<StoredRecord>(RECORD)?.restore()?,
     };

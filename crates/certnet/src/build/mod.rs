@@ -1,0 +1,59 @@
+//! The main job: a problem in, a surrogate out.
+
+mod certified;
+mod listing;
+pub(crate) mod network;
+pub(crate) mod tolerance;
+
+use std::time::Instant;
+
+use certnet_problem::Problem;
+use tolerance::Tolerance;
+
+use crate::lower::Meshed;
+use crate::{BuildOptions, Contents, Error, Parameter, Progress, Record, Source, Surrogate};
+
+/// Builds the polynomial and the network of each output of a problem.
+///
+/// A tolerance that is out of reach is no error: the result is the best surrogate within the limits, with the bound
+/// that it does have and a [`Record::shortfall`].
+pub fn build(source: &Source, options: &BuildOptions, progress: Progress<'_>) -> Result<Surrogate, Error> {
+    let start = Instant::now();
+    options.validate()?;
+    let mut problem = source.parse(None)?;
+    if let Some(obstacle) = problem.obstacle() {
+        return Err(source.blame(obstacle));
+    }
+    let listed_terms = listing::listed_terms(source, &problem, options)?;
+    if listed_terms.is_some() {
+        problem = source.parse(listed_terms)?;
+    }
+
+    progress.report(crate::Step::new("assembling", 0))?;
+    let meshed = Meshed::new(source, &problem, 0)?;
+    let (system, part, notes) = (meshed.system()?.system, Some(meshed.part()), meshed.notes());
+    drop(meshed);
+    let forms = certified::certify(&system, &wanted(&problem, options), options, start, progress)?;
+    let record = Record {
+        unknowns: system.operator.unknowns(),
+        solves: forms.solves,
+        seconds: start.elapsed().as_secs_f64(),
+        part,
+        notes,
+        shortfall: forms.shortfall,
+    };
+    Surrogate::new(Contents {
+        source: source.clone(),
+        parameters: Parameter::all_of(&problem),
+        outputs: forms.outputs,
+        network: forms.network,
+        reduced: forms.reduced,
+        listed_terms,
+        record,
+    })
+}
+
+/// Each output's name and tolerance.
+fn wanted<'a>(problem: &'a Problem, options: &BuildOptions) -> Vec<(&'a str, Tolerance)> {
+    problem.outputs.iter().map(|output| (output.name.as_str(), Tolerance::new(options, output.abs_tol))).collect()
+}

@@ -42,7 +42,8 @@ pub(super) fn certify(
     let (mut responses, mut ledgers, mut nominals, mut tolerances) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut terms_left, mut shortfall) = (MAX_TERMS, None);
     for (output, (_, tolerance)) in wanted.iter().enumerate() {
-        let watch = |excess| progress.tell(Step { excess: Some(excess), ..Step::of("certifying", output, wanted.len()) });
+        let watch =
+            |excess| progress.tell(Step { excess: Some(excess), ..Step::of("certifying", output, wanted.len()) });
         // Early outputs get more than an equal share, since they do the primal's work for the later ones.
         let share = ((wanted.len() - output) as f64).sqrt().recip();
         let limits = Limits { deadline: after(POLYNOMIAL_TIME), watch: &watch }.share(share);
@@ -65,7 +66,7 @@ pub(super) fn certify(
     let errors: Vec<f64> = ledgers.iter().map(|ledger| ledger.total().get()).collect();
     let built = emulate(options.construction, &responses, &errors, &tolerances)?;
     let mut is_met = true;
-    let output = |(k, response)| {
+    let output = |(k, response): (usize, _)| {
         let (mut polynomial, mut network) = (ledgers[k], ledgers[k]);
         polynomial.charge(Line::Rounding, polynomial_rounding(&response));
         network.charge(Line::Emulation, built.emulation[k]);
@@ -74,7 +75,7 @@ pub(super) fn certify(
         let guarantee = Guarantee::Certified { polynomial, network };
         Output { name: wanted[k].0.into(), nominal: nominals[k], tolerance: tolerances[k], response, guarantee }
     };
-    let outputs = (0usize..).zip(responses).map(output).collect();
+    let outputs = responses.into_iter().enumerate().map(output).collect();
 
     let (reduced, solves) = if options.reduced || !is_met {
         let watch = |excess| progress.tell(Step { excess: Some(excess), ..Step::new("growing the reduced form", 0) });

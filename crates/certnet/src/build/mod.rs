@@ -7,10 +7,11 @@ pub(crate) mod tolerance;
 
 use std::time::Instant;
 
-use certnet_problem::Problem;
+use certnet_problem::{Model, Problem};
 use tolerance::Tolerance;
 
 use crate::lower::Meshed;
+use crate::matrices::Matrices;
 use crate::{BuildOptions, Contents, Error, Parameter, Progress, Record, Source, Surrogate};
 
 /// Builds the polynomial and the network of each output of a problem.
@@ -30,9 +31,12 @@ pub fn build(source: &Source, options: &BuildOptions, progress: Progress<'_>) ->
     }
 
     progress.report(crate::Step::new("assembling", 0))?;
-    let meshed = Meshed::new(source, &problem, 0)?;
-    let (system, part, notes) = (meshed.system()?.system, Some(meshed.part()), meshed.notes());
-    drop(meshed);
+    let (system, part, notes) = if let Model::System(section) = &problem.model {
+        (Matrices::read(source, section)?.affine(&problem)?, None, Vec::new())
+    } else {
+        let meshed = Meshed::new(source, &problem, 0)?;
+        (meshed.system()?.system, Some(meshed.part()), meshed.notes())
+    };
     let forms = certified::certify(&system, &wanted(&problem, options), options, start, progress)?;
     let record = Record {
         unknowns: system.operator.unknowns(),

@@ -27,7 +27,12 @@ impl Tolerance {
 
     /// The absolute tolerance for an output of this [`scale`]. `variation` is asked for only if the user gave no
     /// tolerance, or if the scale is no more than `noise`. A constant output gets a tolerance above its noise.
-    pub(crate) fn absolute<E>(self, scale: f64, noise: f64, variation: impl FnOnce() -> Result<f64, E>) -> Result<f64, E> {
+    pub(crate) fn absolute<E>(
+        self,
+        scale: f64,
+        noise: f64,
+        variation: impl FnOnce() -> Result<f64, E>,
+    ) -> Result<f64, E> {
         let floor = 100.0 * noise;
         let from_share = match (self.relative, self.absolute) {
             (None, Some(absolute)) => absolute,

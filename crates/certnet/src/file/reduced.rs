@@ -68,7 +68,11 @@ impl<'a> StoredReduced<'a> {
         let form = ReducedForm::new(dimension, self.primal.restore()?, outputs);
         Ok(Reduced {
             form: form.ok_or_else(|| Defect::damaged("the sizes in the reduced form disagree"))?,
-            largest_bounds: self.largest_bounds.into_iter().map(|(value, samples)| Estimate { value, samples }).collect(),
+            largest_bounds: self
+                .largest_bounds
+                .into_iter()
+                .map(|(value, samples)| Estimate { value, samples })
+                .collect(),
         })
     }
 }
@@ -116,9 +120,12 @@ impl<'a> StoredOutput<'a> {
                 constant: StoredPolynomial::new(constant),
                 allowance: allowance.into(),
             },
-            ReducedOutput::Extreme { extreme, rows, reach, allowance } => {
-                Self::Extreme { is_max: *extreme == Extreme::Max, rows: rows.into(), reach: *reach, allowance: allowance.into() }
-            }
+            ReducedOutput::Extreme { extreme, rows, reach, allowance } => Self::Extreme {
+                is_max: *extreme == Extreme::Max,
+                rows: rows.into(),
+                reach: *reach,
+                allowance: allowance.into(),
+            },
         }
     }
 

@@ -1,6 +1,7 @@
 //! The subcommands. Each module has its `Args` and its `run`.
 
 mod check;
+mod build;
 mod eval;
 mod info;
 mod new;
@@ -18,6 +19,8 @@ use crate::{Console, Error, Status};
 pub(crate) enum Command {
     /// Write a commented problem file that runs as it is
     New(new::Args),
+    /// Build a polynomial and a ReLU network, with their error bounds
+    Build(build::Args),
     /// Print what `build` printed, from a model file
     Info(info::Args),
     /// Evaluate a model at each point of a table
@@ -34,6 +37,7 @@ impl Command {
     pub(crate) fn run(self, console: &Console) -> Result<Status, Error> {
         match self {
             Self::New(args) => new::run(args, console),
+            Self::Build(args) => build::run(args, console),
             Self::Info(args) => info::run(args, console),
             Self::Eval(args) => eval::run(args, console),
             Self::Serve(args) => serve::run(args, console),

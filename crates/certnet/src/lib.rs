@@ -4,14 +4,14 @@
 //! This crate joins the others: it holds no mathematics of its own, and prints nothing.
 
 mod atomic;
-mod check;
 mod build;
+mod check;
 mod contents;
 mod error;
 mod evaluate;
 mod file;
-mod matrices;
 pub mod lower;
+mod matrices;
 mod options;
 mod progress;
 mod solve;

@@ -16,10 +16,6 @@ impl Chart {
         Self { plot: Plot::new(title, x, y).log_log(), names: [title, x, y].map(str::to_owned), series: Vec::new() }
     }
 
-    pub fn log_y(title: &str, x: &str, y: &str) -> Self {
-        Self { plot: Plot::new(title, x, y).log_y(), ..Self::log_log(title, x, y) }
-    }
-
     /// Adds a measured curve.
     pub fn series(mut self, label: &str, points: impl IntoIterator<Item = Point>) -> Self {
         let points: Vec<_> = points.into_iter().collect();

@@ -14,7 +14,7 @@ pub enum Kind {
     Rigorous,
     /// A least-squares slope, which can neither prove nor refute an asymptotic claim.
     Rate,
-    /// Doubles, at finitely many points.
+    /// Finitely many points or terms, of infinitely many.
     Sampled,
 }
 

@@ -3,12 +3,22 @@
 //! To add a statement, write a `fn(&Settings) -> Result<Finding>` and give it a line in [`STATEMENTS`].
 
 mod chart;
+mod diffusion;
+mod elliptic;
+mod expression;
 mod finding;
 mod page;
 mod pole;
+mod products;
 mod summability;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
+
+use certnet_construct::Construction;
+use certnet_construct::paper::{self, Approximation};
+use certnet_gpc::Polynomial;
 
 use self::chart::Chart;
 use self::finding::{Finding, Kind, Verdict};
@@ -25,6 +35,17 @@ const STATEMENTS: &[Statement] = &[
     Statement("lemma-2.5", "Lemma 2.5", summability::decay),
     Statement("theorem-2.6", "Theorem 2.6", summability::truncation),
     Statement("lemma-2.7", "Lemma 2.7", summability::weighted_truncation),
+    Statement("equation-3.4", "Equation (3.4)", products::square),
+    Statement("proposition-3.1", "Proposition 3.1", products::product),
+    Statement("lemma-3.2", "Lemma 3.2", products::growth),
+    Statement("corollary-3.3", "Corollary 3.3", products::tree),
+    Statement("remark-3.4", "Remark 3.4", products::chain),
+    Statement("remark-3.5", "Remark 3.5", products::steps),
+    Statement("theorem-3.6", "Theorem 3.6", expression::holomorphic),
+    Statement("other-bases", "Other bases", expression::other_bases),
+    Statement("theorem-4.1", "Theorem 4.1", elliptic::summability),
+    Statement("corollary-4.2", "Corollary 4.2", elliptic::response),
+    Statement("posterior", "Posterior density", elliptic::posterior),
 ];
 
 /// Constructs and checks each statement of the paper, and writes an HTML page and CSV files.
@@ -44,7 +65,25 @@ pub struct Args {
 /// What a check is given.
 struct Settings {
     quick: bool,
+    constructions: Constructions,
 }
+
+type Built<T = Approximation> = std::result::Result<T, paper::Error>;
+
+/// The constructions under test.
+struct Constructions {
+    square: fn(u32) -> Built,
+    product: fn(f64, f64) -> Built,
+    product_tree: fn(u32, f64) -> Built,
+    holomorphic: fn(&Polynomial, f64) -> Built<Construction>,
+}
+
+const LIBRARY: Constructions = Constructions {
+    square: paper::square,
+    product: paper::product,
+    product_tree: paper::product_tree,
+    holomorphic: paper::holomorphic,
+};
 
 impl Settings {
     /// One of two sizes.
@@ -54,7 +93,7 @@ impl Settings {
 }
 
 pub fn run(args: Args) -> Result {
-    reproduce(&args, &Settings { quick: args.quick })
+    reproduce(&args, &Settings { quick: args.quick, constructions: LIBRARY })
 }
 
 fn reproduce(args: &Args, settings: &Settings) -> Result {

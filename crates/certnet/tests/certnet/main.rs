@@ -1,4 +1,5 @@
 //! The facade, from a problem to a model and its file.
 
+mod lower;
 mod model_file;
 mod solve;

@@ -65,6 +65,10 @@ pub enum Error {
     NotCertified(certnet_certify::Error),
     #[error(transparent)]
     PaperNetwork(certnet_construct::paper::Error),
+    #[error("cannot tell the format of {path}; give it the extension .onnx, .json or .c")]
+    ExportExtension { path: PathBuf },
+    #[error("cannot export the model: {cause}")]
+    CannotExport { cause: String },
     #[error("cancelled")]
     Cancelled,
 }

@@ -2,6 +2,7 @@
 
 use certnet_bound::{Estimate, Ledger};
 use certnet_certify::Reduced;
+use certnet_construct::{Size, output_sizes};
 use certnet_gpc::Basis;
 use serde_json::{Map, Value, json};
 
@@ -10,7 +11,7 @@ use crate::{Guarantee, Output, Part, Surrogate};
 impl Surrogate {
     /// The model's sizes, errors and cost. Errors are absolute; an infinite bound is `null`.
     pub fn summary(&self) -> Value {
-        let record = &self.record;
+        let (record, outputs) = (&self.record, self.outputs.iter().zip(output_sizes(&self.network)));
         json!({
             "problem": self.source.path().to_string_lossy(),
             "parameters": Value::from_iter(self.parameters.iter().map(|p| p.name.as_str())),
@@ -18,7 +19,7 @@ impl Surrogate {
             "unknowns": record.unknowns,
             "solves": record.solves,
             "seconds": record.seconds,
-            "outputs": Value::from_iter(self.outputs.iter().map(|output| self.output_summary(output))),
+            "outputs": Value::from_iter(outputs.map(|(output, size)| self.output_summary(output, size))),
             "reduced": self.reduced.as_ref().map(reduced_summary),
             "tolerance_met": record.shortfall.is_none(),
             "shortfall": record.shortfall.map(|shortfall| shortfall.name()),
@@ -45,19 +46,18 @@ impl Surrogate {
         format!("The bounds hold for every point of the parameter box{tail}, against {against}.")
     }
 
-    fn output_summary(&self, output: &Output) -> Value {
+    fn output_summary(&self, output: &Output, size: Size) -> Value {
         let basis = match output.response.pieces()[0].basis() {
             Basis::Monomial => "monomial",
             Basis::Chebyshev => "chebyshev",
         };
-        let network = &self.network;
         let mut summary = json!({
             "name": output.name,
             "guarantee": output.guarantee.name(),
             "nominal": output.nominal,
             "tolerance": output.tolerance,
             "polynomial": { "terms": output.response.terms(), "basis": basis },
-            "network": { "weights": network.weights(), "units": network.units(), "depth": network.depth() },
+            "network": { "weights": size.weights, "units": size.units, "depth": size.depth },
         });
         match &output.guarantee {
             Guarantee::Certified { polynomial, network } => {
@@ -75,7 +75,7 @@ impl Surrogate {
     }
 }
 
-fn add_bound(form: &mut Value, ledger: &Ledger) {
+pub(crate) fn add_bound(form: &mut Value, ledger: &Ledger) {
     form["error_bound"] = ledger.total().get().into();
     form["ledger"] = ledger.lines().map(|(line, amount)| (line.name(), amount.get())).collect();
 }

@@ -3,6 +3,7 @@
 mod check;
 mod build;
 mod eval;
+mod export;
 mod info;
 mod new;
 mod points;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Solve(solve::Args),
     /// Hunt for a model's worst error with true solves, and compare it with the certificate
     Check(check::Args),
+    /// Write the network as ONNX, or the polynomial as JSON or C
+    Export(export::Args),
 }
 
 impl Command {
@@ -43,6 +46,7 @@ impl Command {
             Self::Serve(args) => serve::run(args, console),
             Self::Solve(args) => solve::run(args, console),
             Self::Check(args) => check::run(args, console),
+            Self::Export(args) => export::run(args, console),
         }
     }
 }

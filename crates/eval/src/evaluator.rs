@@ -1,6 +1,6 @@
 //! Batches: their shapes, the box, and their division between threads.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use certnet_gpc::Range;
 use rayon::prelude::*;
@@ -59,14 +59,14 @@ pub struct Derivatives {
 pub struct Evaluator {
     axes: Vec<Axis>,
     stages: Vec<Stage>,
-    /// The whole model with every value in a place of its own, for gradients.
-    tape: Tape,
+    /// The whole model without dense stages, for gradients.
+    tape: Arc<Tape>,
     sweeps: OnceLock<Vec<Vec<std::ops::Range<usize>>>>,
     pub(crate) instructions: InstructionSet,
 }
 
 impl Evaluator {
-    pub(crate) fn new(tape: Tape, stages: Vec<Stage>, ranges: &[Range]) -> Self {
+    pub(crate) fn new(tape: Arc<Tape>, stages: Vec<Stage>, ranges: &[Range]) -> Self {
         let axes = ranges.iter().copied().map(Axis::new).collect();
         Self { axes, stages, tape, sweeps: OnceLock::new(), instructions: InstructionSet::default() }
     }
@@ -121,7 +121,7 @@ impl Evaluator {
     pub fn differentiate_into(&self, points: &[f64], values: &mut [f64], gradients: &mut [f64]) -> Result<(), Error> {
         assert_eq!(gradients.len(), values.len() * self.inputs(), "each value needs room for its gradient");
         let Some(rows) = self.rows(points, values)? else { return self.check(points) };
-        let (tape, axes, task) = (&self.tape, &self.axes[..], self.rows_in_a_task());
+        let (tape, axes, task) = (&*self.tape, &self.axes[..], self.rows_in_a_task());
         let sweeps = self.sweeps.get_or_init(|| gradient::sweeps(tape));
         let run = |points: &[f64], values: &mut [f64], gradients: &mut [f64]| {
             let rows = values.len() / self.outputs();
@@ -147,7 +147,7 @@ impl Evaluator {
 
     /// Whole tiles, and enough of them to pay for a task's scratch memory. It depends on the model alone.
     fn rows_in_a_task(&self) -> usize {
-        let work = self.tape.terms.len() + 8 * self.tape.places + 1;
+        let work = self.tape.terms.len() + 8 * (self.tape.steps.len() + self.inputs()) + 1;
         ((1 << 23) / work).clamp(512, 8192).next_multiple_of(64)
     }
 

@@ -1,6 +1,7 @@
 //! Networks: their program.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use certnet_gpc::Range;
 use certnet_relu::{Layer, Network, Row};
@@ -30,8 +31,8 @@ impl NetworkEvaluator {
             let finish = if done == layers.len() { Finish::Plain } else { Finish::Relu };
             stages.push(match run {
                 [layer] if is_dense(layer) && layer.inputs() == inputs => dense(layer, finish),
-                _ if run.len() == layers.len() => Stage::Sparse(whole.reusing_places()),
-                _ => Stage::Sparse(compile(run, inputs, finish).reusing_places()),
+                _ if run.len() == layers.len() => Stage::Sparse(whole.clone()),
+                _ => Stage::Sparse(compile(run, inputs, finish)),
             });
         }
         Self(Evaluator::new(whole, stages, ranges))
@@ -66,7 +67,7 @@ fn dense(layer: &Layer, finish: Finish) -> Stage {
 
 /// The units in depth-first order from the outputs, so that few values are alive at a time. A unit that only
 /// carries an earlier one across a layer needs no step.
-fn compile(layers: &[Layer], inputs: usize, last: Finish) -> Tape {
+fn compile(layers: &[Layer], inputs: usize, last: Finish) -> Arc<Tape> {
     let mut tape = Tape::new(inputs);
     let mut places: Vec<Vec<Option<u32>>> = vec![(0..inputs as u32).map(Some).collect()];
     places.extend(layers.iter().map(|layer| vec![None; layer.outputs()]));
@@ -90,5 +91,5 @@ fn compile(layers: &[Layer], inputs: usize, last: Finish) -> Tape {
         }
     }
     tape.outputs = places[layers.len()].iter().flatten().copied().collect();
-    tape
+    tape.reusing_places()
 }

@@ -35,8 +35,8 @@ impl PolynomialEvaluator {
             }
             compiler.tape.outputs.push(best.expect("a response has a polynomial"));
         }
-        let stages = vec![Stage::Sparse(compiler.tape.reusing_places())];
-        Self(Evaluator::new(compiler.tape, stages, ranges))
+        let tape = compiler.tape.reusing_places();
+        Self(Evaluator::new(tape.clone(), vec![Stage::Sparse(tape)], ranges))
     }
 
     /// This evaluator on other instructions than the widest, for tests and timing.

@@ -1,11 +1,13 @@
 //! The kernel for values.
 
+use std::sync::Arc;
+
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::tape::{Finish, Tape};
-use crate::tile::{self, Axis, Tile};
+use crate::tile::{self, Axis, Scratch, Tile};
 
 /// Vectors in a full tile: enough independent sums to hide the latency of two FMA units.
 const VECTORS: usize = 8;
@@ -13,7 +15,7 @@ const VECTORS: usize = 8;
 /// A part of a model, which takes what the part before it gives.
 #[derive(Clone, Debug)]
 pub(crate) enum Stage {
-    Sparse(Tape),
+    Sparse(Arc<Tape>),
     /// finish(x W + b) for a row x.
     Dense {
         weights: Mat<f64>,
@@ -85,8 +87,8 @@ impl Values<'_> {
         }
         let largest = |size: fn(&Stage) -> usize| self.stages.iter().map(size).max().unwrap_or(0);
         let (width, place_count) = (self.values.len() / self.rows, largest(Stage::places));
-        let mut scratch = tile::zeros::<S, N>(place_count + largest(Stage::outputs));
-        let (places, outputs) = scratch.split_at_mut(place_count);
+        let mut scratch = Scratch::take();
+        let (places, outputs) = scratch.tiles::<S, N>(place_count + largest(Stage::outputs)).split_at_mut(place_count);
         for first in rows.clone().step_by(N * S::F64_LANES) {
             let count = (rows.end - first).min(N * S::F64_LANES);
             if !tile::load(simd, self.axes, &self.points[first * self.axes.len()..], count, places) {

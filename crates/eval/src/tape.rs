@@ -1,6 +1,7 @@
 //! The straight-line program that polynomials and networks both compile to.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pulp::Simd;
 
@@ -45,6 +46,15 @@ impl Finish {
         }
     }
 
+    /// The operand that the sum is multiplied by, if any.
+    #[inline(always)]
+    pub fn factor(self) -> Option<u32> {
+        match self {
+            Self::Times(a) | Self::TimesPlus(a, _) | Self::TimesMinus(a, _) => Some(a),
+            _ => None,
+        }
+    }
+
     /// The step's value.
     #[inline(always)]
     pub fn apply<S: Simd, const N: usize>(self, simd: S, sum: Tile<S, N>, values: &[Tile<S, N>]) -> Tile<S, N> {
@@ -84,6 +94,8 @@ pub(crate) struct Tape {
     pub steps: Vec<Step>,
     pub terms: Vec<Term>,
     pub outputs: Vec<u32>,
+    /// Whether any step multiplies two values.
+    pub multiplies: bool,
 }
 
 impl Tape {
@@ -98,6 +110,7 @@ impl Tape {
         self.terms.extend(terms);
         self.steps.push(Step { bias, terms: start..count(self.terms.len()), finish, target });
         self.places += 1;
+        self.multiplies |= finish.factor().is_some();
         target
     }
 
@@ -135,14 +148,14 @@ impl Tape {
     }
 
     /// The same program on as few places as its order allows, so that they stay in the cache.
-    pub fn reusing_places(&self) -> Self {
+    pub fn reusing_places(self) -> Arc<Self> {
         let mut readers = vec![0_u32; self.places];
         self.outputs.iter().for_each(|&place| readers[place as usize] += 1);
         for step in &self.steps {
             self.for_each_operand(step, |place| readers[place as usize] += 1);
         }
-        let mut tape = Self { places: self.inputs, ..self.clone() };
-        let mut moved: Vec<u32> = (0..self.inputs as u32).collect();
+        let mut tape = Self { places: self.inputs, ..self };
+        let mut moved: Vec<u32> = (0..tape.inputs as u32).collect();
         let mut free = Vec::new();
         for step in &mut tape.steps {
             let mut read = |place: u32| {
@@ -163,6 +176,6 @@ impl Tape {
             moved.push(step.target);
         }
         tape.outputs.iter_mut().for_each(|place| *place = moved[*place as usize]);
-        tape
+        Arc::new(tape)
     }
 }

@@ -1,8 +1,10 @@
 //! Tiles: one value at several points, across the lanes of a few vectors.
 
+use std::cell::Cell;
+
 use certnet_gpc::Range;
 use pulp::Simd;
-use pulp::bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
 
 /// One value at `N` vectors' worth of points.
 pub(crate) type Tile<S, const N: usize> = [<S as Simd>::f64s; N];
@@ -20,10 +22,35 @@ macro_rules! tile {
 }
 pub(crate) use tile;
 
-/// `count` tiles of zeros.
-#[inline(always)]
-pub(crate) fn zeros<S: Simd, const N: usize>(count: usize) -> Vec<Tile<S, N>> {
-    vec![[S::f64s::zeroed(); N]; count]
+thread_local! {
+    static SPARE: Cell<Vec<f64>> = const { Cell::new(Vec::new()) };
+}
+
+/// Working memory that each thread keeps between calls.
+pub(crate) struct Scratch(Vec<f64>);
+
+impl Scratch {
+    pub fn take() -> Self {
+        Self(SPARE.take())
+    }
+
+    /// `count` tiles that hold anything. They start on a cache line, which pulp's vector types do not ask for.
+    #[inline(always)]
+    pub fn tiles<S: Simd, const N: usize>(&mut self, count: usize) -> &mut [Tile<S, N>] {
+        const LINE: usize = 8;
+        let length = count * N * S::F64_LANES;
+        if self.0.len() < length + LINE {
+            self.0 = vec![0.0; length + LINE];
+        }
+        let start = self.0.as_ptr().align_offset(LINE * size_of::<f64>()).min(LINE);
+        cast_slice_mut(&mut self.0[start..][..length]).as_chunks_mut().0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        SPARE.set(std::mem::take(&mut self.0));
+    }
 }
 
 /// The numbers of one tile, by point.

@@ -1,6 +1,7 @@
 //! Products, expansions and ranges against closed forms.
 
 mod theory;
+mod trie;
 
 use certnet_gpc::{Basis, IndexSet, MultiIndex, Range};
 use proptest::prelude::*;

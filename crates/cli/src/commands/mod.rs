@@ -1,7 +1,7 @@
 //! The subcommands. Each module has its `Args` and its `run`.
 
-mod check;
 mod build;
+mod check;
 mod eval;
 mod export;
 mod info;

@@ -1,5 +1,8 @@
 //! The command, run as users run it.
 
+mod commands;
+#[cfg(unix)]
+mod interruptions;
 mod support;
 mod tables;
 mod text;

@@ -30,7 +30,7 @@ pub fn summability(settings: &Settings) -> Result<Finding> {
     let mut finding = Finding::new(format!("{SETTING} {WEIGHTS} S_k is the sum of (β^−ν ‖u_ν‖)² over all |ν| = k."));
     for family in Family::ALL {
         let (name, mut measured, mut holds) = (family.name(), Vec::new(), true);
-        let mut chart = Chart::log_log(&format!("The largest coefficients, {name}"), "rank, n", "‖u_ν‖");
+        let mut chart = Chart::log_log(&format!("The largest coefficients, {name}"), "rank, n", "energy norm");
         let mut norms = Vec::new();
         for (d, degree) in PARAMETERS.into_iter().zip([settings.size(4, 6), 2, 1]) {
             let problem = Diffusion::new(family, d)?;
@@ -154,10 +154,11 @@ pub fn posterior(settings: &Settings) -> Result<Finding> {
         Ok(density)
     };
 
-    // u is holomorphic wherever a stays away from zero, so for ε < 1 − Σ b_j. The order does not depend on C_u.
+    // On a polydisc, |Im u| is about ε |u|, and the density grows like exp((Im u / σ)² / 2). So C_u stays near one
+    // for ε = σ / |u|, though any ε < 1 − Σ b_j is valid. The order of the indices does not depend on C_u.
     let b = Sequence::algebraic(AMPLITUDE, DECAY)?;
     let b = Sequence::listed((0..d as u32).map(|j| b.get(j)).collect())?;
-    let epsilon = 0.9 * (1.0 - b.power_sum(1.0)?.high());
+    let epsilon = SIGMA / largest(data.iter().copied());
     let taylor = problem.taylor(Holomorphy::new(b, epsilon, 1.0)?.indices().take(count).collect());
     let misfit = |(sensor, datum): (usize, &f64)| {
         let mut coefficients = problem.coefficients(&taylor, sensor);

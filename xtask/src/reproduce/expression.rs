@@ -70,11 +70,11 @@ pub fn holomorphic(settings: &Settings) -> Result<Finding> {
     let count = settings.size(1000, 10_000);
     let mut finding =
         Finding::new(format!("{SETTING} The error is the exact one of Λ_n plus the proven emulation error."));
-    let mut size_chart = Chart::log_log(&format!("Size, b_1 = {}", AMPLITUDES[0]), "n", "units and weights");
-    let mut depth_chart = Chart::log_log(&format!("Depth, b_1 = {}", AMPLITUDES[0]), "n", "layers");
+    let mut size_chart = Chart::log_log(&format!("Size, b₁ = {}", AMPLITUDES[0]), "n", "units and weights");
+    let mut depth_chart = Chart::log_log(&format!("Depth, b₁ = {}", AMPLITUDES[0]), "n", "layers");
     let mut all = Vec::new();
     for amplitude in AMPLITUDES {
-        let mut errors = Chart::log_log(&format!("The network's proven error, b_1 = {amplitude}"), "n", "sup error");
+        let mut errors = Chart::log_log(&format!("The network's proven error, b₁ = {amplitude}"), "n", "sup error");
         for (name, p) in EXPONENTS {
             let pole = Pole::summable(amplitude, p)?;
             let (series, counts) = (pole.leading(count), sizes(count).collect::<Vec<_>>());

@@ -3,6 +3,7 @@
 //! To add a statement, write a `fn(&Settings) -> Result<Finding>` and give it a line in [`STATEMENTS`].
 
 mod chart;
+mod comparison;
 mod diffusion;
 mod elliptic;
 mod expression;
@@ -13,6 +14,7 @@ mod products;
 mod summability;
 #[cfg(test)]
 mod tests;
+mod training;
 
 use std::path::PathBuf;
 
@@ -46,6 +48,7 @@ const STATEMENTS: &[Statement] = &[
     Statement("theorem-4.1", "Theorem 4.1", elliptic::summability),
     Statement("corollary-4.2", "Corollary 4.2", elliptic::response),
     Statement("posterior", "Posterior density", elliptic::posterior),
+    Statement("comparison", "Three kinds of network", comparison::networks),
 ];
 
 /// Constructs and checks each statement of the paper, and writes an HTML page and CSV files.

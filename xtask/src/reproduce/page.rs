@@ -31,6 +31,26 @@ impl Verdict {
     }
 }
 
+/// Text cut into its plain parts and the scripts after `_` and `^`, each with the name of its HTML element.
+///
+/// A script is a group in parentheses, or else a signed number or one letter.
+fn scripts(mut text: &str) -> Vec<(&'static str, &str)> {
+    let mut parts = Vec::new();
+    while let Some(at) = text.find(['_', '^']) {
+        let (element, rest) = (if text[at..].starts_with('_') { "sub" } else { "sup" }, &text[at + 1..]);
+        let (script, after) = rest.strip_prefix('(').and_then(|group| group.split_once(')')).unwrap_or_else(|| {
+            let unsigned = rest.trim_start_matches('−');
+            let digits = unsigned.len() - unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').len();
+            let number = unsigned[..digits].trim_end_matches('.').len();
+            rest.split_at(rest.len() - unsigned.len() + unsigned.ceil_char_boundary(number.max(1)))
+        });
+        parts.extend([("span", &text[..at]), (element, script)]);
+        text = after;
+    }
+    parts.push(("span", text));
+    parts
+}
+
 /// Writes `index.html`, `checks.csv` and the curves of each section, and returns the page's path.
 pub fn write(folder: &Path, sections: &[Section], quick: bool) -> Result<PathBuf> {
     let mut checks = csv::Writer::from_writer(Vec::new());
@@ -63,4 +83,14 @@ pub fn write(folder: &Path, sections: &[Section], quick: bool) -> Result<PathBuf
 fn save(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
     std::fs::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn scripts_end_where_a_reader_expects() {
+        let parts = super::scripts("b_1 j^−2.5. n^(1 − 1/p) ρ^−νx_");
+        let scripts: Vec<_> = parts.iter().filter(|part| part.0 != "span").map(|part| part.1).collect();
+        assert_eq!(scripts, ["1", "−2.5", "1 − 1/p", "−ν", ""]);
+    }
 }

@@ -77,7 +77,7 @@ pub fn square(settings: &Settings) -> Result<Finding> {
     finding.check(Kind::Exact, claim, format!("true {}", tally(shaped)), shaped == last + 1);
     finding
         .charts
-        .push(Chart::log_log("The error of f_m", "pieces, 2^m", "sup error").series("exact", errors).predicted(-2.0));
+        .push(Chart::log_log("The error of the square", "pieces", "sup error").series("exact", errors).predicted(-2.0));
     Ok(finding)
 }
 

@@ -129,7 +129,7 @@ pub fn truncation(settings: &Settings) -> Result<Finding> {
     let mut finding = Finding::new(format!("{SETTING} Λ_n holds the n indices with the largest bounds (2.5)."));
     let (mut nested, mut share) = (true, 0.0);
     for amplitude in AMPLITUDES {
-        let mut errors = Chart::log_log(&format!("The exact error of n terms, b_1 = {amplitude}"), "n", "sup error");
+        let mut errors = Chart::log_log(&format!("The exact error of n terms, b₁ = {amplitude}"), "n", "sup error");
         for (name, p) in EXPONENTS {
             let pole = Pole::summable(amplitude, p)?;
             let series = pole.leading(count);

@@ -67,6 +67,11 @@ impl Ranged for Axis {
         if hint.weight().allow_light_points() {
             return Vec::new();
         }
+        if matches!(self.scale, Scale::Logarithmic) && self.high - self.low < 2.0 {
+            let decades = self.low.floor() as i32..=self.high.floor() as i32;
+            let ticks = decades.flat_map(|decade| [1f64, 2.0, 5.0].map(|lead| f64::from(decade) + lead.log10()));
+            return ticks.filter(|tick| self.range().contains(tick)).collect();
+        }
         let step = self.step();
         ((self.low / step).ceil() as i64..=(self.high / step).floor() as i64).map(|k| k as f64 * step).collect()
     }
@@ -81,7 +86,7 @@ impl ValueFormatter<f64> for Axis {
         match &self.scale {
             Scale::Names(names) => names.get(tick as usize).cloned().unwrap_or_default(),
             Scale::Logarithmic if (0.0..=3.0).contains(&tick) => 10f64.powf(tick).round().to_string(),
-            Scale::Logarithmic => format!("1e{tick:.0}"),
+            Scale::Logarithmic => format!("{:.0e}", 10f64.powf(tick)),
             Scale::Linear if tick == 0.0 => "0".to_owned(),
             Scale::Linear => {
                 // Just enough digits to tell one tick from the next.

@@ -26,10 +26,8 @@ pub enum Error {
     Solve(#[from] certnet_affine::SolveError),
     #[error("this problem has no mesh, so it has no fields to write; leave out --vtu")]
     NoMesh,
-    #[error("the model file names a simulator; if you trust the file, let it run with --run-simulator")]
-    SimulatorNotAllowed,
-    #[error("the problem's [model] is an outside simulator; give its function to solve it")]
-    NoSimulator,
+    #[error(transparent)]
+    Sample(#[from] crate::SampleError),
     #[error("{path}:{line}: {fault}")]
     Market { path: PathBuf, line: usize, fault: certnet_affine::MarketFault },
     #[error("{path}: {fault}")]
@@ -122,6 +120,7 @@ impl Error {
         use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
         match self {
             Self::Cancelled => Fault::Cancelled,
+            Self::Sample(error) => error.fault(),
             Self::Write { cause, .. } if !matches!(cause.kind(), NotFound | IsADirectory | NotADirectory) => {
                 Fault::Other
             }

@@ -2,7 +2,7 @@
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use certnet_affine::{Pattern, Sampler, Sensitivity, SolveError, Symbolic, System};
 use certnet_fem::{Discretisation, Numbering, write_vtu};
@@ -10,6 +10,7 @@ use certnet_problem::{Model, Problem};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
+use crate::estimate::Simulation;
 use crate::evaluate::cached;
 use crate::lower::{self, Meshed};
 use crate::matrices::Matrices;
@@ -98,8 +99,12 @@ impl Solver {
                 };
                 Ok(Self::with_engine(source, problem, None, Engine::Linear(linear?)))
             }
-            Model::Simulator(_) if source.is_stored() && !run_simulator => Err(Error::SimulatorNotAllowed),
-            Model::Simulator(_) => Err(Error::NoSimulator),
+            Model::Simulator(model) => {
+                let simulation = Mutex::new(Simulation::runnable(source, &problem, model, run_simulator)?);
+                Self::from_function(source, move |points, progress| {
+                    simulation.lock().unwrap_or_else(PoisonError::into_inner).run(points, 0, progress)
+                })
+            }
         }
     }
 

@@ -33,6 +33,8 @@ pub enum Error {
     OverwritesInput { path: PathBuf },
     #[error("{path} exists; choose another name, or remove it first")]
     Exists { path: PathBuf },
+    #[error("name the table of results, here or as `files.results` in [model]")]
+    NoResults,
     #[error("cannot listen on {address}: {cause}; choose another --port or --host")]
     Listen { address: std::net::SocketAddr, cause: io::Error },
     #[error("cannot start the threads: {0}; ask for fewer with --threads")]

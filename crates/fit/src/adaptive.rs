@@ -243,10 +243,10 @@ impl<M: Model> Search<'_, M> {
     }
 
     /// The variables that change the error at the worst test point when each in turn is moved to the centre. With
-    /// few variables, or few runs left, that is not worth a run for each, and all are suspects.
+    /// one variable, or too few runs left, all are suspects.
     fn suspects(&mut self, output: usize) -> Result<Vec<bool>, M::Error> {
         let Options { dimension, outputs, max_runs, .. } = *self.options;
-        if dimension == 1 || self.runs + 2 * dimension > max_runs {
+        if dimension == 1 || self.runs + dimension > max_runs {
             return Ok(vec![true; dimension]);
         }
         let (point, residual) = self.holdout.worst(output);

@@ -123,6 +123,8 @@ pub struct Simulator {
     pub parallel: Option<usize>,
     /// Any text; changing it discards stored runs.
     pub version: Option<String>,
+    /// The file of finished runs (`store`), relative to the problem file.
+    pub store: Option<String>,
     /// The `[model]` header.
     pub span: Span,
 }

@@ -12,7 +12,7 @@ use tolerance::Tolerance;
 
 use crate::lower::Meshed;
 use crate::matrices::Matrices;
-use crate::{BuildOptions, Contents, Error, Parameter, Progress, Record, Source, Surrogate};
+use crate::{BuildOptions, Contents, Error, Parameter, Progress, Record, Source, Surrogate, estimate};
 
 /// Builds the polynomial and the network of each output of a problem.
 ///
@@ -22,8 +22,13 @@ pub fn build(source: &Source, options: &BuildOptions, progress: Progress<'_>) ->
     let start = Instant::now();
     options.validate()?;
     let mut problem = source.parse(None)?;
-    if let Some(obstacle) = problem.obstacle() {
-        return Err(source.blame(obstacle));
+    if let Model::Simulator(_) = problem.model {
+        return estimate::build_from_simulator(source, &problem, options, progress);
+    }
+    match problem.obstacle() {
+        Some(obstacle) if options.require_certified => return Err(source.blame(obstacle)),
+        Some(obstacle) => return estimate::build_from_solves(source, &problem, &obstacle, options, progress),
+        None => {}
     }
     let listed_terms = listing::listed_terms(source, &problem, options)?;
     if listed_terms.is_some() {

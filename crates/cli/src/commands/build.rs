@@ -16,12 +16,8 @@ pub(crate) struct Args {
     /// The model file [default: the problem's path, ending in .certnet]
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
-    /// The tolerance, relative to each output's scale [default: 1% of the output's variation]
-    #[arg(long, value_name = "X")]
-    tol: Option<f64>,
-    /// The tolerance in the outputs' own units; of two tolerances, the tighter holds
-    #[arg(long, value_name = "X")]
-    abs_tol: Option<f64>,
+    #[command(flatten)]
+    tolerances: Tolerances,
     /// The time limit of a certified build
     #[arg(long, value_name = "S", default_value_t = BuildOptions::default().max_seconds)]
     max_seconds: f64,
@@ -40,8 +36,26 @@ pub(crate) struct Args {
     require_certified: bool,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Tolerances {
+    /// The tolerance, relative to each output's scale [default: 1% of the output's variation]
+    #[arg(long, value_name = "X")]
+    tol: Option<f64>,
+    /// The tolerance in the outputs' own units; of two tolerances, the tighter holds
+    #[arg(long, value_name = "X")]
+    abs_tol: Option<f64>,
+}
+
+impl Tolerances {
+    /// The default options, with these tolerances.
+    pub(super) fn options(&self) -> BuildOptions {
+        BuildOptions { tol: self.tol, abs_tol: self.abs_tol, ..BuildOptions::default() }
+    }
+}
+
 pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
-    let Args { problem, output, tol, abs_tol, max_seconds, max_runs, reduced, construction, require_certified } = args;
+    let Args { problem, output, tolerances, max_seconds, max_runs, reduced, construction, require_certified } = args;
+    let Tolerances { tol, abs_tol } = tolerances;
     let options = BuildOptions { tol, abs_tol, max_seconds, reduced, construction, require_certified, max_runs };
     options.validate()?;
     let source = Source::read(&problem)?;

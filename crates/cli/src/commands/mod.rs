@@ -7,6 +7,7 @@ mod export;
 mod info;
 mod new;
 mod points;
+mod runs;
 mod serve;
 mod solve;
 
@@ -34,6 +35,12 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Write the network as ONNX, or the polynomial as JSON or C
     Export(export::Args),
+    /// Build an estimated model from a table of runs that you already have
+    Fit(runs::FitArgs),
+    /// Write the points that a batch system should run next
+    Points(runs::PointsArgs),
+    /// Store the results of those runs
+    Results(runs::ResultsArgs),
 }
 
 impl Command {
@@ -47,6 +54,9 @@ impl Command {
             Self::Solve(args) => solve::run(args, console),
             Self::Check(args) => check::run(args, console),
             Self::Export(args) => export::run(args, console),
+            Self::Fit(args) => runs::fit(args, console),
+            Self::Points(args) => runs::points(args, console),
+            Self::Results(args) => runs::results(args, console),
         }
     }
 }

@@ -73,6 +73,8 @@ pub enum Cause {
     AmbiguousNumber { column: String, text: String },
     #[error("{0}")]
     Outside(certnet::Outside),
+    #[error("{0}")]
+    Run(certnet::SampleError),
     #[error("the .npy file is cut short or damaged; save it again")]
     DamagedArray,
     #[error("the array does not hold plain real numbers; save it as float64")]

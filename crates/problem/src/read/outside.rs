@@ -43,7 +43,7 @@ fn scaled(file: Item, factor: Option<Item>, scope: &mut Scope) -> Result<Scaled,
 }
 
 pub(super) fn simulator(file: &Table, item: Item, scope: &mut Scope) -> Result<(Model, Vec<Output>), Error> {
-    let table = item.table(&["command", "umbridge", "files", "outputs", "timeout", "parallel", "version"])?;
+    let table = item.table(&["command", "umbridge", "files", "outputs", "timeout", "parallel", "version", "store"])?;
     let runner = table.at_most_one(&["command", "umbridge", "files"])?;
     let runner = runner.map(|item| Ok::<_, Error>(item.locate(self::runner(item)?))).transpose()?;
     let timeout = table.optional("timeout", |item| {
@@ -60,6 +60,7 @@ pub(super) fn simulator(file: &Table, item: Item, scope: &mut Scope) -> Result<(
             remedy: "use fewer",
         })),
     })?;
+    let store = table.optional("store", Item::string)?.map(String::from);
     let version = table.optional("version", |item| Ok(item.text()?.formula))?;
 
     let mut seen = HashSet::new();
@@ -77,7 +78,7 @@ pub(super) fn simulator(file: &Table, item: Item, scope: &mut Scope) -> Result<(
         };
         outputs[position].abs_tol = entry.table(&["abs_tol"])?.optional("abs_tol", |item| item.positive(scope))?;
     }
-    Ok((Model::Simulator(Simulator { runner, timeout, parallel, version, span: item.span() }), outputs))
+    Ok((Model::Simulator(Simulator { runner, timeout, parallel, version, store, span: item.span() }), outputs))
 }
 
 fn runner(item: Item) -> Result<Runner, Error> {

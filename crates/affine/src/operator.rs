@@ -33,6 +33,12 @@ pub trait Operator: Send + Sync {
     /// A number near the smallest θ with |Σ_j y_j A_j| ≤ θ A_0 on the cube. It steers the work and proves nothing.
     fn contrast(&self) -> f64;
 
+    /// For each of some disjoint groups of terms, a θ with ‖Σ_(t in the group) y_t A_t v‖_* ≤ θ √(vᵀ A_0 v) for every v
+    /// and every y in the cube, in the norm of [`Profile`]. By default nothing is known.
+    fn strengths(&self, groups: &[Vec<usize>]) -> Vec<Bound> {
+        vec![Bound::INFINITE; groups.len()]
+    }
+
     /// A(y) v, on all nodes.
     fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64>;
 

@@ -6,9 +6,11 @@ use certnet_affine::{Drive, Extreme, Functional, Load, Output, SparseVector, Sys
 use certnet_bound::{Bound, Interval, Ledger, Line};
 use certnet_gpc::{Basis, MultiIndex, Polynomial, Response};
 
-use crate::correction::correct;
+use crate::correction::{Solution, correct};
+use crate::dual::Dual;
 use crate::expansion::{Expansion, tune};
 use crate::extreme::Contenders;
+use crate::mirror::Mirror;
 use crate::reduced::{Reduced, grow};
 use crate::series::Series;
 use crate::setting::Setting;
@@ -16,7 +18,7 @@ use crate::space::Space;
 use crate::{Error, Limits, MAX_DEGREE, Shortfall};
 
 /// Up to this contrast Taylor series win: they need no iteration, and their products do not branch.
-const TAYLOR_CONTRAST: f64 = 0.45;
+const TAYLOR_CONTRAST: f64 = 0.25;
 /// The share of the budget for η_u η_z. More makes the bound less sharp and the polynomial longer.
 const REMAINDER_SHARE: f64 = 0.4;
 /// The share of what the remainder leaves that goes to skipped products. Dropped terms get the rest.
@@ -41,7 +43,7 @@ struct Current<'a> {
     output: usize,
     /// The output itself, or for an extreme the node that wins at the centre.
     functional: Cow<'a, Functional>,
-    dual: Expansion<'a>,
+    dual: Dual<'a>,
     linearisation: Linearisation,
 }
 
@@ -160,22 +162,27 @@ impl<'a> Certifier<'a> {
                 (Cow::Owned(functional.clone()), Cow::Owned(functional.drive))
             }
         };
-        let dual = Expansion::new(setting, Space::seeded(setting, drive), self.primal.series.basis);
-        let dual_series = Series::new(Basis::Monomial, &dual.space, 0.0);
-        let now = std::time::Instant::now();
-        let corrected = correct(setting, (space, &series), (&dual.space, &dual_series), &functional, 0.0, now);
-        let (polynomial, ledger, _) = corrected.prune(&series, dimension, 0.0, usize::MAX);
+        let dual = match Mirror::find(setting, &space.drive, &drive) {
+            Some(mirror) => Dual::Mirror(mirror),
+            None => Dual::own(setting, Space::seeded(setting, drive), &self.primal),
+        };
+        let solution = dual.solution(&self.primal);
+        let dual_series = Series::new(Basis::Monomial, solution.space, 0.0);
+        let solution = Solution { series: &dual_series, ..solution };
+        let corrected = correct(setting, (space, &series), solution, &functional, 0.0, std::time::Instant::now());
+        let (ledger, polynomial) =
+            (corrected.ledger, Polynomial::new(Basis::Monomial, dimension, corrected.into_terms()));
         let linearisation = Linearisation {
             nominal: polynomial.coefficient(&MultiIndex::zero()),
             gradient: (0..dimension as u32).map(|j| polynomial.coefficient(&MultiIndex::unit(j))).collect(),
-            curvature: self.primal.first_eta * dual.first_eta
+            curvature: dual.remainder(&self.primal, |side| side.first_eta).get()
                 + polynomial
                     .terms()
                     .iter()
                     .filter(|term| term.0.total_degree() > 1)
                     .map(|term| term.1.abs())
                     .sum::<f64>(),
-            noise: ledger.line(Line::Rounding).get() + self.primal.rounding * dual.rounding,
+            noise: ledger.line(Line::Rounding).get() + dual.remainder(&self.primal, |side| side.rounding).get(),
             tail: ledger.line(Line::Tail).get(),
         };
         Current { output, functional, dual, linearisation }
@@ -184,23 +191,35 @@ impl<'a> Certifier<'a> {
     fn polynomial(
         &mut self,
         functional: &Functional,
-        dual: &mut Expansion<'a>,
+        dual: &mut Dual<'a>,
         budget: Budget,
         limits: Limits<'_>,
     ) -> Result<Certified, Error> {
         // The floor grows with the amplitudes, so it gets a margin. Far below it, more work gains nothing.
         let free = (budget.tolerance - 1.5 * budget.floor).max(0.3 * budget.tolerance).max(0.3 * budget.floor);
-        let obstacle = self.balance(dual, tune("REM", REMAINDER_SHARE) * free, budget.sharing, limits.share(0.6))?;
-        let (setting, primal) = (&self.setting, &self.primal);
-        let (product, beyond) = (primal.eta * dual.eta, primal.eta_beyond * dual.eta_beyond);
+        let (setting, target) = (&self.setting, tune("REM", REMAINDER_SHARE) * free);
+        let watch = |excess| (limits.watch)(REMAINDER_SHARE * excess);
+        let obstacle = dual.refine(
+            setting,
+            &mut self.primal,
+            target,
+            budget.sharing,
+            Limits { watch: &watch, ..limits.share(0.6) },
+        )?;
+        let primal = &self.primal;
+        let (product, beyond) =
+            (dual.remainder(primal, |side| side.eta), dual.remainder(primal, |side| side.eta_beyond));
 
         let left = if product.get() < 0.9 * free { free - product.get() } else { 0.3 * product.get() };
-        let (primal_side, dual_side) = ((&primal.space, &primal.series), (&dual.space, &dual.series));
+        let (primal_side, dual_side) = ((&primal.space, &primal.series), dual.solution(primal));
         let t0 = std::time::Instant::now();
         let mut corrected =
             correct(setting, primal_side, dual_side, functional, tune("SKIP", SKIPPED_SHARE) * left, limits.deadline);
         if std::env::var("TRACE").is_ok() {
             eprintln!("correct {:?}", t0.elapsed());
+        }
+        if let Dual::Mirror(mirror) = dual {
+            corrected.shift(mirror.offset(primal.eta));
         }
         let remainder = product.min(beyond);
         corrected.ledger.charge(Line::Remainder, remainder);
@@ -209,48 +228,9 @@ impl<'a> Certifier<'a> {
             corrected.ledger.charge(Line::Solver, growth.magnitude());
         }
 
-        // The factor leaves room for the upward rounding of the ledger's sums.
-        let (spent, allowed) = (corrected.ledger.total().get(), budget.tolerance * (1.0 - 1e-6));
-        let droppable = if spent < allowed { allowed - spent } else { 0.1 * spent };
         let (polynomial, ledger, shortfall) =
-            corrected.prune(&primal.series, setting.operator.parameters(), droppable, budget.terms);
+            corrected.prune(&primal.series, setting.operator.parameters(), budget.tolerance, budget.terms);
         Ok(Certified { response: Response::Single(polynomial), ledger, shortfall: obstacle.or(shortfall) })
-    }
-
-    /// Refines both sides until η_u η_z ≤ `target`, or says what stops them.
-    fn balance(
-        &mut self,
-        dual: &mut Expansion<'a>,
-        target: f64,
-        sharing: usize,
-        limits: Limits<'_>,
-    ) -> Result<Option<Shortfall>, Error> {
-        let (setting, primal) = (&self.setting, &mut self.primal);
-        loop {
-            let (eta_u, eta_z) = (primal.eta.get(), dual.eta.get());
-            limits.report(REMAINDER_SHARE * eta_u * eta_z / target)?;
-            if eta_u * eta_z <= target {
-                return Ok(None);
-            }
-            if !(eta_u * eta_z).is_finite() {
-                return Err(Error::Overflow);
-            }
-            // Both fall by the same factor from where they began, but a shared primal is worth more work.
-            let aim = tune("AIM", 0.8) * target;
-            let fair = (aim * primal.first_eta / dual.first_eta).sqrt() / (sharing as f64).powf(0.3);
-            let (goal_u, goal_z) = match (primal.obstacle(limits.deadline), dual.obstacle(limits.deadline)) {
-                (Some(first), Some(second)) => return Ok(Some(if second == Shortfall::Time { second } else { first })),
-                (Some(_), None) => (None, Some(aim / eta_u)),
-                (None, Some(_)) => (Some(aim / eta_z), None),
-                _ if eta_u <= 1.1 * fair => (None, Some(aim / eta_u)),
-                _ if eta_z <= 1.1 * aim / fair => (Some(aim / eta_z), None),
-                _ => (Some(fair), Some(aim / fair)),
-            };
-            rayon::join(
-                || goal_u.map(|goal| primal.step(setting, goal)),
-                || goal_z.map(|goal| dual.step(setting, goal)),
-            );
-        }
     }
 
     /// The extreme of the polynomials of the nodes that can win. Each errs by at most its own bound, so their
@@ -290,7 +270,7 @@ impl<'a> Certifier<'a> {
             let needs_dual = (reach * self.primal.eta).get() > 0.9 * REMAINDER_SHARE * tolerance;
             let start = if needs_dual { Space::seeded } else { Space::new };
             let space = start(&self.setting, Cow::Owned(functional.drive.clone()));
-            let mut dual = Expansion::new(&self.setting, space, self.primal.series.basis);
+            let mut dual = Dual::own(&self.setting, space, &self.primal);
             let terms = budget.terms / selection.nodes.len();
             let budget = Budget { tolerance, terms, sharing: budget.sharing + left - 1, ..budget };
             let piece = self.polynomial(&functional, &mut dual, budget, limits.share((left as f64).sqrt().recip()))?;

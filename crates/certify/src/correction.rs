@@ -22,44 +22,55 @@ const MAX_EXITS: usize = 500_000;
 
 /// The terms of p, and how far their sum may be from the exact p.
 pub(crate) struct Corrected {
-    terms: Vec<(MultiIndex, f64)>,
+    sum: Sum,
     pub(crate) ledger: Ledger,
     pub(crate) shortfall: Option<Shortfall>,
 }
 
+/// A solution `scale` · V c(y).
+#[derive(Clone, Copy)]
+pub(crate) struct Solution<'s, 'a> {
+    pub(crate) space: &'s Space<'a>,
+    pub(crate) series: &'s Series,
+    pub(crate) scale: f64,
+}
+
 /// Forms p, skipping products that total about `budget`.
-pub(crate) fn correct(
+pub(crate) fn correct<'a>(
     setting: &Setting<'_>,
-    (primal_space, primal): (&Space<'_>, &Series),
-    (dual_space, dual): (&Space<'_>, &Series),
+    (primal_space, primal): (&Space<'a>, &Series),
+    dual: Solution<'_, 'a>,
     functional: &Functional,
     budget: f64,
     deadline: Instant,
 ) -> Corrected {
-    let (basis, coupling) = (primal.basis, Coupling::new(setting, primal_space, dual_space, functional));
-    let (amplitudes, dual_amplitudes) = (primal.amplitudes(), dual.amplitudes());
+    let (basis, coupling) = (primal.basis, Coupling::new(setting, primal_space, dual.space, functional));
+    let amplitudes = primal.amplitudes();
+    let dual_amplitudes: Vec<Bound> =
+        dual.series.amplitudes().into_iter().map(|size| size * Bound::of(dual.scale)).collect();
     let mut sum = Sum::default();
     for (index, term, weight) in expand(basis, functional.constant.terms().iter().map(|term| &term.0)) {
         sum.add(&index, weight * functional.constant.terms()[term].1);
     }
 
-    let q = expand(basis, dual_space.load_monomials());
+    let q = expand(basis, functional.drive.load.terms.iter().map(|term| &term.0));
     let weighted = Mat::from_fn(primal_space.rank(), q.len(), |a, at| q[at].2 * coupling.outputs[(a, q[at].1)]);
     let outputs = Factors { indices: q.iter().map(|term| &term.0).collect(), vectors: &weighted };
     let direct = products::expand(basis, &outputs, &factors(primal), 0.03 * budget, deadline, &mut sum);
 
     let (exits, small_exits) = large_exits(&coupling, primal, &numbers(&dual_amplitudes), 0.17 * budget);
     let terms = primal.terms(exits);
-    let projected = terms.project(&coupling.matrices, Some(&coupling.loads), &primal.coefficients);
+    let mut projected = terms.project(&coupling.matrices, Some(&coupling.loads), &primal.coefficients);
+    projected *= faer::Scale(dual.scale);
     let indices = primal.set.members().iter().chain(terms.margin.members()).collect();
     let residual = Factors { indices, vectors: &projected };
-    let correction = products::expand(basis, &residual, &factors(dual), 0.8 * budget, deadline, &mut sum);
+    let correction = products::expand(basis, &residual, &factors(dual.series), 0.8 * budget, deadline, &mut sum);
 
     let mut ledger = Ledger::default();
     ledger.charge(Line::Skipped, direct.charge + small_exits + correction.charge);
     ledger.charge(Line::Tail, coupling.unlisted.at(&dual_amplitudes, &amplitudes));
-    ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, &amplitudes) + sum.rounding());
-    Corrected { terms: sum.into_terms(), ledger, shortfall: direct.shortfall.or(correction.shortfall) }
+    ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, &amplitudes));
+    Corrected { sum, ledger, shortfall: direct.shortfall.or(correction.shortfall) }
 }
 
 fn factors(series: &Series) -> Factors<'_> {
@@ -91,16 +102,32 @@ fn large_exits(
 }
 
 impl Corrected {
-    /// The polynomial of the largest terms, at most `most`, without smallest ones that total at most `budget`.
+    /// Adds a constant.
+    pub(crate) fn shift(&mut self, offset: f64) {
+        self.sum.add(&MultiIndex::zero(), offset);
+    }
+
+    /// The coefficient of each index.
+    pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
+        self.sum.into_terms()
+    }
+
+    /// The polynomial of the largest terms, at most `most`, without as many of the smallest as
+    /// `tolerance` has room for. If it has none, they may add a tenth to the ledger.
     pub(crate) fn prune(
         mut self,
         like: &Series,
         dimension: usize,
-        budget: f64,
+        tolerance: f64,
         most: usize,
     ) -> (Polynomial, Ledger, Option<Shortfall>) {
-        let mut sizes: Vec<(f64, usize)> = self.terms.iter().map(|term| term.1.abs()).zip(0..).collect();
+        self.ledger.charge(Line::Rounding, self.sum.rounding());
+        let mut terms = self.sum.into_terms();
+        let mut sizes: Vec<(f64, usize)> = terms.iter().map(|term| term.1.abs()).zip(0..).collect();
         sizes.sort_unstable_by_key(|&(size, at)| (size.to_bits(), at));
+        // The factor leaves room for the upward rounding of the ledger's sums.
+        let (spent, allowed) = (self.ledger.total().get(), tolerance * (1.0 - 1e-6));
+        let budget = if spent < allowed { allowed - spent } else { 0.1 * spent };
         let mut total = 0.0;
         let fits = |entry: &&(f64, usize)| {
             total += entry.0;
@@ -109,7 +136,7 @@ impl Corrected {
         let affordable = sizes.iter().take_while(fits).count();
         let (dropped, kept) = sizes.split_at(affordable.max(sizes.len().saturating_sub(most)));
         self.ledger.charge(Line::Dropped, Bound::sum_abs(dropped.iter().map(|entry| entry.0)));
-        let terms = kept.iter().map(|&(_, at)| std::mem::take(&mut self.terms[at]));
+        let terms = kept.iter().map(|&(_, at)| std::mem::take(&mut terms[at]));
         let shortfall = self.shortfall.or((dropped.len() > affordable).then_some(Shortfall::Terms));
         (Polynomial::new(like.basis, dimension, terms), self.ledger, shortfall)
     }

@@ -41,9 +41,16 @@ impl Bilinear {
 }
 
 impl Coupling {
-    pub(crate) fn new(setting: &Setting<'_>, primal: &Space<'_>, dual: &Space<'_>, functional: &Functional) -> Self {
-        let (f, q) = (&primal.drive.load, &dual.drive.load);
-        let matrices = if primal.rank() * dual.rank() == 0 {
+    pub(crate) fn new<'a>(
+        setting: &Setting<'_>,
+        primal: &Space<'a>,
+        dual: &Space<'a>,
+        functional: &Functional,
+    ) -> Self {
+        let (f, q) = (&primal.drive.load, &functional.drive.load);
+        let matrices = if std::ptr::eq(primal, dual) {
+            primal.matrices.clone()
+        } else if primal.rank() * dual.rank() == 0 {
             vec![Mat::zeros(dual.rank(), primal.rank()); primal.matrices.len()]
         } else {
             setting.operator.project(dual.vectors.as_ref(), primal.vectors.as_ref())

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use certnet_bound::Bound;
 use certnet_gpc::Basis;
-use faer::Mat;
 
 use crate::Shortfall;
-use crate::dense::{add_scaled, gather, largest_first, product};
+use crate::dense::{add_scaled, gather, product};
 use crate::frame::Frame;
 use crate::residual::Residual;
 use crate::series::Series;
 use crate::setting::Setting;
 use crate::space::Space;
+use faer::Mat;
 
 pub(crate) fn tune(name: &str, default: f64) -> f64 {
     std::env::var(name).ok().map_or(default, |v| v.parse().unwrap())
@@ -36,10 +36,10 @@ pub(crate) struct Expansion<'a> {
     /// The same for the terms beyond the set, as if the solves inside it were exact.
     pub(crate) eta_beyond: Bound,
     /// η before the first step.
-    pub(crate) first_eta: f64,
+    pub(crate) first_eta: Bound,
     /// The parts of η that no step lowers.
-    unlisted: f64,
-    pub(crate) rounding: f64,
+    unlisted: Bound,
+    pub(crate) rounding: Bound,
     explicit: usize,
     last_step: Duration,
     idle_steps: usize,
@@ -62,16 +62,16 @@ impl<'a> Expansion<'a> {
             frame,
             eta: Bound::INFINITE,
             eta_beyond: Bound::INFINITE,
-            first_eta: 0.0,
-            unlisted: 0.0,
-            rounding: 0.0,
+            first_eta: Bound::INFINITE,
+            unlisted: Bound::ZERO,
+            rounding: Bound::ZERO,
             explicit: 64,
             last_step: Duration::ZERO,
             idle_steps: 0,
             is_full: false,
         };
         expansion.measure(setting, guess / STRIDE);
-        (expansion.first_eta, expansion.last_step) = (expansion.eta.get(), start.elapsed());
+        (expansion.first_eta, expansion.last_step) = (expansion.eta, start.elapsed());
         expansion
     }
 
@@ -85,7 +85,7 @@ impl<'a> Expansion<'a> {
         let floor = if self.unlisted > self.rounding { Shortfall::Tail } else { Shortfall::Rounding };
         // A step may double the terms and the columns.
         let next_bytes = self.space.bytes() + self.frame.bytes() + 4 * self.residual.bytes();
-        if self.idle_steps >= 4 || self.unlisted + self.rounding > 0.7 * self.eta.get() {
+        if self.idle_steps >= 4 || (self.unlisted + self.rounding).get() > 0.7 * self.eta.get() {
             Some(floor)
         } else if self.is_full || next_bytes > MEMORY_LIMIT {
             Some(Shortfall::Memory)
@@ -97,29 +97,40 @@ impl<'a> Expansion<'a> {
     /// One step of several equal ones towards η = `goal`.
     pub(crate) fn step(&mut self, setting: &Setting<'_>, goal: f64) {
         let (start, eta) = (Instant::now(), self.eta.get());
-        let floor = self.unlisted + self.rounding;
+        let floor = (self.unlisted + self.rounding).get();
         let (excess, wanted) = (eta - floor, (goal - floor).max(0.3 * floor));
         let steps = (excess / wanted).log(tune("STRIDE", STRIDE)).ceil().max(1.0);
         let goal = excess * (wanted / excess).min(0.9).powf(steps.recip());
 
-        let new_members = self.largest_margin(tune("SET", 0.45) * goal);
-        let directions = self.missing_directions(setting, &new_members, tune("SPACE", 0.5) * goal);
-        self.space.extend(setting, setting.solve(directions));
+        let most = (tune("GROW", 2.0) * self.series.set.len() as f64) as usize + 64;
+        let joining = self.residual.largest_margin(tune("SET", 0.4) * goal, most);
+        let free = self.frame.by_term[0].iter().filter(|&&(a, _)| a >= self.space.lifts());
+        let known: Vec<usize> = free.map(|&(_, column)| column).collect();
+        let rows = self.residual.spanning_rows(
+            &self.frame,
+            &known,
+            &joining,
+            tune("SPACE", 0.45) * goal,
+            self.space.rank() + 32,
+        );
+        if !rows.is_empty() {
+            self.space.extend(setting, setting.solve(self.assemble_terms(setting, &rows)));
+        }
         let terms = &self.residual.terms;
-        self.series.grow(new_members.iter().map(|row| &terms.margin[row - terms.inside]));
-        self.series.solve(&self.space, tune("CG", 0.03) * goal);
+        self.series.grow(joining.iter().map(|row| &terms.margin[row - terms.inside]));
+        self.series.solve(&self.space, tune("CG", 0.05) * goal);
         if self.residual.gathered > tune("GATHER", 0.3) * goal {
             self.explicit *= 2;
         }
         self.measure(setting, goal);
         if std::env::var("TRACE").is_ok() {
             eprintln!(
-                "goal {goal:.2e} eta {:.2e} whole {:.2e} beyond {:.2e} gath {:.2e} l2 {:.2e} floor {floor:.1e} L {} rows {} r {} K {} {:?}",
+                "goal {goal:.2e} eta {:.2e} whole {:.2e} beyond {:.2e} gath {:.2e} inside {:.2e} floor {floor:.1e} L {} rows {} r {} K {} {:?}",
                 self.eta.get(),
                 self.residual.whole.get(),
                 self.residual.beyond.get(),
                 self.residual.gathered,
-                self.residual.root_sum_of_squares(),
+                self.residual.inside,
                 self.series.set.len(),
                 self.residual.terms.rows(),
                 self.space.rank(),
@@ -135,42 +146,21 @@ impl<'a> Expansion<'a> {
         let amplitudes = self.series.amplitudes();
         let room = MEMORY_LIMIT.saturating_sub(self.space.bytes() + self.residual.bytes());
         self.is_full = !self.frame.keep(setting, &self.space, &amplitudes, tune("OMIT", 0.3) * goal, room);
-        self.explicit = self.explicit.max(self.series.set.len());
+        self.explicit =
+            self.explicit.max((tune("EXPL", 4.0) * self.series.set.len() as f64 + tune("EXPL0", 100.0)) as usize);
         self.residual = Residual::new(&self.frame, &self.series, self.explicit, goal);
 
         let allowances = self.frame.allowances(setting, &self.space);
         let (unlisted, rounding) = (allowances.unlisted.at(&amplitudes), allowances.rounding.at(&amplitudes));
-        let outside_frame = allowances.omitted.at(&amplitudes) + unlisted;
+        let outside_frame = self.frame.omitted_charge(setting, &self.space, &amplitudes) + unlisted;
         self.eta = self.residual.whole + outside_frame + rounding;
         self.eta_beyond = self.residual.beyond + outside_frame;
-        (self.unlisted, self.rounding) = (unlisted.get(), rounding.get());
+        (self.unlisted, self.rounding) = (unlisted, rounding);
     }
 
-    /// The largest rows of the margin, so that the form of the others is about `target`.
-    fn largest_margin(&self, target: f64) -> Vec<usize> {
-        // The Gram form lies between the sum of the norms and the root of the sum of their squares.
-        let power = tune("POWER", 1.5);
-        let (inside, norms) = (self.residual.terms.inside, &self.residual.norms);
-        let shares: Vec<f64> = norms[inside..].iter().map(|norm| norm.powf(power)).collect();
-        let mut left: f64 = shares.iter().sum();
-        let allowed = left * (target / self.residual.beyond.get()).powf(power);
-        let is_needed = |&at: &usize| {
-            left -= shares[at];
-            left + shares[at] > allowed
-        };
-        let most = (inside as f64 * tune("GROW", 1.0)) as usize + 64;
-        largest_first(&shares).into_iter().take_while(is_needed).take(most).map(|at| inside + at).collect()
-    }
-
-    /// Terms of the residual whose solutions the space lacks, for the set with its new members.
-    fn missing_directions(&self, setting: &Setting<'_>, new_members: &[usize], target: f64) -> Mat<f64> {
-        let (residual, terms) = (&self.residual, &self.residual.terms);
-        let free = self.frame.by_term[0].iter().filter(|&&(a, _)| a >= self.space.lifts());
-        let known: Vec<usize> = free.map(|&(_, column)| column).collect();
-        let candidates: Vec<usize> = (0..terms.inside).chain(new_members.iter().copied()).collect();
-        let target = target * residual.root_sum_of_squares() / residual.whole.get();
-        let rows = residual.spanning_rows(&self.frame, &known, &candidates, target, self.space.rank() + 32);
-
+    /// The listed terms of the residual on the mesh.
+    fn assemble_terms(&self, setting: &Setting<'_>, rows: &[usize]) -> Mat<f64> {
+        let terms = &self.residual.terms;
         let mut slots = vec![None; terms.rows()];
         rows.iter().enumerate().for_each(|(slot, &row)| slots[row] = Some(slot));
         let mut directions = Mat::zeros(setting.operator.unknowns(), rows.len());

@@ -3,12 +3,11 @@
 //! r(y) = Σ_l y^(ν_l) f_l − Σ_t Σ_a y_t c_a(y) A_t v_a. Every f_l and the important A_t v_a are whitened and *kept*,
 //! so that the norm of any mix of them is a small quadratic form. The others are bounded without a solve.
 
-use certnet_affine::SparseVector;
 use certnet_bound::Bound;
 use faer::Mat;
 
 use crate::dense::{extend_symmetric, product, weighted_sum};
-use crate::histogram::Histogram;
+use crate::groups::choose;
 use crate::setting::Setting;
 use crate::space::Space;
 use crate::{MONOMIAL_ROUNDINGS, UNDERFLOW};
@@ -19,8 +18,8 @@ pub(crate) struct Frame {
     pub(crate) pairs: Vec<(usize, usize)>,
     /// For each term t, the kept a with the number of their column.
     pub(crate) by_term: Vec<Vec<(usize, usize)>>,
-    /// For each a, whether each term is kept.
-    kept: Vec<Vec<bool>>,
+    /// For each group of terms, the a for which it is not kept.
+    omitted: Vec<Vec<usize>>,
     whitened: Vec<Mat<f64>>,
     /// H: the inner products of the whitened columns.
     pub(crate) gram: Mat<f64>,
@@ -41,7 +40,7 @@ impl Allowance {
 
 /// What ‖r‖_* may exceed the computed quadratic form by.
 pub(crate) struct Allowances {
-    /// The pairs that are not kept.
+    /// The pairs that are not kept, one by one.
     pub(crate) omitted: Allowance,
     pub(crate) unlisted: Allowance,
     pub(crate) rounding: Allowance,
@@ -58,7 +57,7 @@ impl Frame {
             loads: terms.len(),
             pairs: Vec::new(),
             by_term: vec![Vec::new(); space.matrices.len()],
-            kept: Vec::new(),
+            omitted: vec![Vec::new(); setting.groups.len()],
             whitened: Vec::new(),
             gram: Mat::new(),
         };
@@ -84,31 +83,32 @@ impl Frame {
         budget: f64,
         bytes: usize,
     ) -> bool {
-        self.kept.resize(space.rank(), vec![false; self.by_term.len()]);
         // A_0 v_a cancels other terms, so it is always kept.
-        let size = |t: usize, a: usize| match t {
-            0 => f64::INFINITY,
-            _ => (amplitudes[a] * space.profiles[a].actions[t]).get(),
-        };
-        let omitted: Vec<_> = (0..space.rank()).flat_map(|a| self.omitted_terms(a).map(move |t| (t, a))).collect();
-        let histogram = Histogram::of(omitted.iter().map(|&(t, a)| size(t, a)), budget);
+        let fresh = self.by_term[0].len()..space.rank();
+        let mut new: Vec<_> = fresh.clone().map(|a| (0, a)).collect();
+        self.omitted.iter_mut().for_each(|omitted| omitted.extend(fresh.clone()));
         // The most columns K with 8 K (K + n) ≤ bytes.
         let rows = setting.operator.unknowns() as f64;
         let most = (((rows * rows + bytes as f64 / 2.0).sqrt() - rows) / 2.0) as usize;
-        let (wanted, affordable) = (histogram.within_budget(), histogram.keeping(most.saturating_sub(self.columns())));
-
-        let new: Vec<_> = omitted.into_iter().filter(|&(t, a)| size(t, a) >= wanted.max(affordable)).collect();
+        let limits = (budget, most.saturating_sub(self.columns() + new.len()));
+        let (chosen, fits) = choose(&setting.groups, &self.omitted, space, amplitudes, limits);
+        for ((group, omitted), chosen) in setting.groups.iter().zip(&mut self.omitted).zip(chosen) {
+            omitted.retain(|a| !chosen.contains(a));
+            let pairs = chosen.into_iter().flat_map(|a| group.terms.iter().map(move |&t| (t, a)));
+            new.extend(pairs.filter(|&(t, a)| space.profiles[a].actions[t] > Bound::ZERO));
+        }
+        new.sort_unstable_by_key(|&(t, a)| (a, t));
         for &(t, a) in &new {
-            self.kept[a][t] = true;
             self.by_term[t].push((a, self.loads + self.pairs.len()));
             self.pairs.push((t, a));
         }
         self.append(setting, setting.apply(space.vectors.as_ref(), &new));
-        affordable <= wanted
+        fits
     }
 
-    fn omitted_terms(&self, a: usize) -> impl Iterator<Item = usize> {
-        self.kept[a].iter().enumerate().filter(|(_, kept)| !**kept).map(|(t, _)| t)
+    /// What the omitted pairs add to η on the whole cube.
+    pub(crate) fn omitted_charge(&self, setting: &Setting<'_>, space: &Space<'_>, amplitudes: &[Bound]) -> Bound {
+        setting.groups.iter().zip(&self.omitted).map(|(group, omitted)| group.charge(space, amplitudes, omitted)).sum()
     }
 
     fn append(&mut self, setting: &Setting<'_>, mut block: Mat<f64>) {
@@ -137,20 +137,18 @@ impl Frame {
             + Bound::gamma(MONOMIAL_ROUNDINGS);
         let column_noise =
             |k: usize| noise * Bound::after_rounding(self.gram[(k, k)], rows + 1).sqrt() + Bound::of(UNDERFLOW);
-        let dual_norm = |entries: &SparseVector| {
-            let free = entries.entries().filter(|&(node, _)| node < rows);
-            let scaled = Bound::norm(free.map(|(node, value)| value / norm.diagonal()[node].sqrt()));
-            norm.scaled_to_dual() * Bound::after_rounding(scaled.get(), 3)
-        };
-
+        let dual_norm = |entries| setting.dual_norm(entries);
         let mut rounding: Vec<_> = space.profiles.iter().map(|v| norm.scaled_to_dual() * v.application_error).collect();
         for (k, &(_, a)) in self.pairs.iter().enumerate() {
             rounding[a] += column_noise(self.loads + k);
         }
         let load = &space.drive.load;
-        let omitted = |a: usize| self.omitted_terms(a).map(|t| space.profiles[a].actions[t]).sum();
+        let mut omitted = vec![Bound::ZERO; space.rank()];
+        for (group, vectors) in setting.groups.iter().zip(&self.omitted) {
+            vectors.iter().for_each(|&a| omitted[a] += group.action(space, a));
+        }
         Allowances {
-            omitted: Allowance { constant: Bound::ZERO, weights: (0..space.rank()).map(omitted).collect() },
+            omitted: Allowance { constant: Bound::ZERO, weights: omitted },
             unlisted: Allowance {
                 constant: dual_norm(&load.unlisted),
                 weights: space.profiles.iter().map(|v| v.unlisted_action).collect(),

@@ -30,6 +30,8 @@ pub(crate) struct Residual {
     pub(crate) whole: Bound,
     /// The form of what lies beyond the set: the margin and the gathered exits.
     pub(crate) beyond: Bound,
+    /// The form of the terms inside the set.
+    pub(crate) inside: f64,
     /// The form of the gathered exits.
     pub(crate) gathered: f64,
 }
@@ -41,7 +43,8 @@ impl Residual {
         let mixes = mixes(frame, series, &terms);
         let images = images(&frame.gram, &mixes, terms.rows());
         let norms = (0..terms.rows()).map(|row| mixes.dot(row, images.col_as_slice(row)).max(0.0).sqrt()).collect();
-        let mut residual = Self { terms, mixes, images, norms, whole: Bound::ZERO, beyond: Bound::ZERO, gathered: 0.0 };
+        let mut residual =
+            Self { terms, mixes, images, norms, whole: Bound::ZERO, beyond: Bound::ZERO, inside: 0.0, gathered: 0.0 };
 
         let among_gathered: f64 =
             (0..frame.columns()).map(|k| gathered[k] * absolute_dot(frame.gram.col_as_slice(k), &gathered)).sum();
@@ -52,10 +55,14 @@ impl Residual {
             let mut sums = residual.group_sums(group);
             if number == 0 {
                 for &row in group {
-                    sums.add(2.0 * absolute_dot(residual.images.col_as_slice(row), &gathered), residual.is_beyond(row));
+                    sums.add(
+                        2.0 * absolute_dot(residual.images.col_as_slice(row), &gathered),
+                        [true, residual.is_beyond(row)],
+                    );
                 }
-                sums.add(among_gathered, true);
+                sums.add(among_gathered, [true; 2]);
             }
+            residual.inside += sums.inside.sqrt();
             residual.whole += Bound::after_rounding(sums.whole, roundings).sqrt();
             residual.beyond += Bound::after_rounding(sums.beyond, roundings).sqrt();
         }
@@ -90,74 +97,113 @@ impl Residual {
                     },
                 );
                 for (lane, &row) in panel.iter().enumerate() {
-                    sums.add(copies * by_side[0][lane], false);
-                    sums.add(copies * by_side[1][lane], self.is_beyond(row));
+                    sums.add(copies * by_side[0][lane], [false, self.is_beyond(row)]);
+                    sums.add(copies * by_side[1][lane], [true, self.is_beyond(row)]);
                 }
             }
             sums
         };
         let panels: Vec<Sums> = group.par_chunks(LANES).enumerate().map(panel_sums).collect();
-        Sums { whole: panels.iter().map(|s| s.whole).sum(), beyond: panels.iter().map(|s| s.beyond).sum() }
+        let total = |part: fn(&Sums) -> f64| panels.iter().map(part).sum();
+        Sums { whole: total(|s| s.whole), inside: total(|s| s.inside), beyond: total(|s| s.beyond) }
     }
 
-    /// Among `rows`, those that best span the rest, by a pivoted Cholesky factorisation. What the frame's columns
-    /// `known` already span is taken out first. It stops at `most` rows, or when the root of the sum of the squared
-    /// norms that are left is under `target`.
+    /// The rows, inside the set or among `joining`, that best span the others, by a pivoted Cholesky factorisation.
+    /// What the frame's columns `known` span is taken out first. It stops when the form of what is left is about
+    /// `target`, or at `most` rows.
     pub(crate) fn spanning_rows(
         &self,
         frame: &Frame,
         known: &[usize],
-        rows: &[usize],
+        joining: &[usize],
         target: f64,
         most: usize,
     ) -> Vec<usize> {
+        let rows: Vec<usize> = (0..self.terms.inside).chain(joining.iter().copied()).collect();
         // Positions are the known columns, then the rows.
-        let mut left: Vec<f64> =
-            known.iter().map(|&k| frame.gram[(k, k)]).chain(rows.iter().map(|&row| self.norms[row].powi(2))).collect();
-        let mut factors: Vec<Vec<f64>> = Vec::new();
-        let mut eliminate = |pivot: usize, mut column: Vec<f64>, left: &mut [f64]| {
-            for factor in &factors {
-                add_scaled(&mut column, -factor[pivot], factor);
-            }
-            let scale = left[pivot].sqrt().recip();
-            column.iter_mut().for_each(|entry| *entry *= scale);
-            left.iter_mut().zip(&column).for_each(|(left, entry)| *left = (*left - entry * entry).max(0.0));
-            factors.push(column);
-        };
+        let squares = rows.iter().map(|&row| self.norms[row].powi(2));
+        let mut pivots =
+            Pivots { left: known.iter().map(|&k| frame.gram[(k, k)]).chain(squares).collect(), factors: Vec::new() };
         for (pivot, &k) in known.iter().enumerate() {
-            if left[pivot] > 1e-8 * frame.gram[(k, k)] {
+            if pivots.left[pivot] > 1e-8 * frame.gram[(k, k)] {
                 let column = known.iter().map(|&other| frame.gram[(other, k)]);
-                eliminate(pivot, column.chain(rows.iter().map(|&row| self.images[(k, row)])).collect(), &mut left);
+                pivots.eliminate(pivot, column.chain(rows.iter().map(|&row| self.images[(k, row)])).collect());
             }
         }
+        let size = |squares: &[f64]| squares.iter().map(|square| share(square.sqrt())).sum::<f64>();
+        let allowed = if self.inside > crate::expansion::tune("INS", 0.3) * self.whole.get() {
+            size(&pivots.left[known.len()..][..self.terms.inside]) * share(target / self.inside)
+        } else {
+            self.norms.iter().map(|&norm| share(norm)).sum::<f64>() * share(target / self.whole.get())
+        };
         let mut chosen = Vec::new();
-        while chosen.len() < most && left[known.len()..].iter().sum::<f64>() > target * target {
-            let by_size = |a: &usize, b: &usize| left[*a].total_cmp(&left[*b]);
-            let Some(pivot) = (known.len()..left.len()).max_by(by_size) else { break };
-            chosen.push(rows[pivot - known.len()]);
-            let image = self.images.col_as_slice(rows[pivot - known.len()]);
+        while chosen.len() < most && size(&pivots.left[known.len()..]) > allowed {
+            let left = &pivots.left[known.len()..];
+            let best = (0..left.len()).fold(0, |best, at| if left[at] > left[best] { at } else { best });
+            let image = self.images.col_as_slice(rows[best]);
             let column = known.iter().map(|&k| image[k]).chain(rows.iter().map(|&row| self.mixes.dot(row, image)));
-            eliminate(pivot, column.collect(), &mut left);
+            pivots.eliminate(known.len() + best, column.collect());
+            chosen.push(rows[best]);
         }
         chosen
     }
 
-    /// √(Σ ‖r_ν‖²).
-    pub(crate) fn root_sum_of_squares(&self) -> f64 {
-        dot(&self.norms, &self.norms).sqrt()
+    /// The largest rows of the margin, at most `most`, so that the form of the others is about `target`.
+    pub(crate) fn largest_margin(&self, target: f64, most: usize) -> Vec<usize> {
+        let shares: Vec<f64> = self.norms[self.terms.inside..].iter().map(|&norm| share(norm)).collect();
+        let mut left: f64 = shares.iter().sum();
+        let allowed = left * share(target / self.beyond.get());
+        let order = largest_first(&shares);
+        let is_needed = move |&at: &usize| {
+            left -= shares[at];
+            left + shares[at] > allowed
+        };
+        order.into_iter().take_while(is_needed).take(most).map(|at| self.terms.inside + at).collect()
+    }
+}
+
+/// A Cholesky factorisation of a Gram matrix, one column at a time.
+struct Pivots {
+    /// The diagonal of what is left.
+    left: Vec<f64>,
+    factors: Vec<Vec<f64>>,
+}
+
+impl Pivots {
+    fn eliminate(&mut self, pivot: usize, mut column: Vec<f64>) {
+        self.factors.iter().for_each(|factor| add_scaled(&mut column, -factor[pivot], factor));
+        let scale = self.left[pivot].sqrt().recip();
+        column.iter_mut().for_each(|entry| *entry *= scale);
+        self.left.iter_mut().zip(&column).for_each(|(left, entry)| *left = (*left - entry * entry).max(0.0));
+        self.factors.push(column);
+    }
+}
+
+/// A term's share of a form, for steering. The form lies between the sum of the norms and their root sum of squares.
+fn share(norm: f64) -> f64 {
+    static P: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| crate::expansion::tune("POWER", 1.5));
+    if *P == 1.0 {
+        norm
+    } else if *P == 1.5 {
+        norm * norm.sqrt()
+    } else {
+        norm * norm.sqrt().sqrt()
     }
 }
 
 #[derive(Default)]
 struct Sums {
     whole: f64,
+    inside: f64,
     beyond: f64,
 }
 
 impl Sums {
-    fn add(&mut self, value: f64, is_beyond: bool) {
+    /// Adds the product of two terms, of which `are_beyond` says whether each is beyond the set.
+    fn add(&mut self, value: f64, are_beyond: [bool; 2]) {
         self.whole += value;
-        self.beyond += if is_beyond { value } else { 0.0 };
+        self.inside += if are_beyond == [false; 2] { value } else { 0.0 };
+        self.beyond += if are_beyond == [true; 2] { value } else { 0.0 };
     }
 }
 

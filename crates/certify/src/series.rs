@@ -159,7 +159,9 @@ impl Series {
         let mut direction = residual.clone();
         let mut energy = inner(&residual, &residual);
         for _ in 0..MAX_ITERATIONS {
-            if residual.norm_l2() <= accuracy {
+            if (0..members).map(|nu| dot(residual.col_as_slice(nu), residual.col_as_slice(nu)).sqrt()).sum::<f64>()
+                <= accuracy
+            {
                 break;
             }
             let decrease = free_part(self.inner.project(&space.matrices, None, &direction));

@@ -2,13 +2,17 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use certnet_affine::{Cholesky, DualNorm, Operator, SolveError, Symbolic};
+use certnet_affine::{Cholesky, DualNorm, Operator, SolveError, SparseVector, Symbolic};
+use certnet_bound::Bound;
 use faer::{Mat, MatMut, MatRef};
+
+use crate::groups::{Group, groups};
 
 /// An operator with the factor of A_0, which finds the approximations, and the norm ‖·‖_*, which judges them.
 pub(crate) struct Setting<'a> {
     pub(crate) operator: &'a dyn Operator,
     pub(crate) norm: DualNorm,
+    pub(crate) groups: Vec<Group>,
     symbolic: Symbolic,
     centre: Cholesky,
     solves: AtomicUsize,
@@ -20,7 +24,14 @@ impl<'a> Setting<'a> {
         let origin = vec![0.0; operator.parameters()];
         let (norm, centre) =
             rayon::join(|| DualNorm::new(&symbolic, operator), || factor(&symbolic, operator, &origin));
-        Ok(Self { operator, norm: norm?, centre: centre?, symbolic, solves: AtomicUsize::new(0) })
+        Ok(Self {
+            operator,
+            groups: groups(operator),
+            norm: norm?,
+            centre: centre?,
+            symbolic,
+            solves: AtomicUsize::new(0),
+        })
     }
 
     /// The factor of A(y).
@@ -61,6 +72,13 @@ impl<'a> Setting<'a> {
     pub(crate) fn whiten(&self, block: MatMut<'_, f64>) {
         self.solves.fetch_add(block.ncols(), Ordering::Relaxed);
         self.norm.whiten(block);
+    }
+
+    /// Bounds ‖e‖_* for every e whose entries are no larger than these.
+    pub(crate) fn dual_norm(&self, entries: &SparseVector) -> Bound {
+        let free = entries.entries().filter(|&(node, _)| node < self.operator.unknowns());
+        let scaled = Bound::norm(free.map(|(node, value)| value / self.norm.diagonal()[node].sqrt()));
+        self.norm.scaled_to_dual() * Bound::after_rounding(scaled.get(), 3)
     }
 
     /// How many right-hand sides have gone through a factor.

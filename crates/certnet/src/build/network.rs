@@ -5,7 +5,7 @@ use certnet_gpc::Response;
 use crate::{Construction, Error};
 
 /// The share of a tolerance that the polynomial leaves for the network's emulation.
-pub(crate) const EMULATION_SHARE: f64 = 0.15;
+pub(crate) const EMULATION_SHARE: f64 = 0.1;
 
 /// The network of `responses`, whose own errors are `errors`. It spends what those leave of the `tolerances`; where a
 /// polynomial missed, it adds the usual share of that polynomial's error.

@@ -16,6 +16,7 @@ mod coefficients;
 mod profile;
 mod project;
 mod rows;
+mod strength;
 mod tile;
 
 pub(crate) use assembler::Assembler;
@@ -82,6 +83,10 @@ impl Operator for FiniteElements {
 
     fn contrast(&self) -> f64 {
         self.contrast
+    }
+
+    fn strengths(&self, groups: &[Vec<usize>]) -> Vec<Bound> {
+        strength::strengths(self, groups)
     }
 
     fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64> {

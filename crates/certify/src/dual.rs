@@ -1,0 +1,84 @@
+//! An output's dual solution, and how it shares the work with the primal.
+
+use certnet_bound::Bound;
+
+use crate::correction::Solution;
+use crate::expansion::{Expansion, tune};
+use crate::mirror::Mirror;
+use crate::setting::Setting;
+use crate::space::Space;
+use crate::{Error, Limits, Shortfall};
+
+pub(crate) enum Dual<'a> {
+    Own(Box<Expansion<'a>>),
+    Mirror(Mirror),
+}
+
+impl<'a> Dual<'a> {
+    pub(crate) fn own(setting: &Setting<'_>, space: Space<'a>, primal: &Expansion<'_>) -> Self {
+        Self::Own(Box::new(Expansion::new(setting, space, primal.series.basis)))
+    }
+
+    /// Z.
+    pub(crate) fn solution<'s>(&'s self, primal: &'s Expansion<'a>) -> Solution<'s, 'a> {
+        let (side, scale) = match self {
+            Self::Own(dual) => (&**dual, 1.0),
+            Self::Mirror(mirror) => (primal, mirror.scale),
+        };
+        Solution { space: &side.space, series: &side.series, scale }
+    }
+
+    /// Bounds the remainder, given a bound on each side's residual.
+    pub(crate) fn remainder(&self, primal: &Expansion<'_>, eta: fn(&Expansion<'_>) -> Bound) -> Bound {
+        match self {
+            Self::Own(dual) => eta(primal) * eta(dual),
+            Self::Mirror(mirror) => mirror.remainder(eta(primal)),
+        }
+    }
+
+    /// Refines both sides until the remainder is within `target`, or says what stops them. `sharing` polynomials
+    /// will use the primal.
+    pub(crate) fn refine(
+        &mut self,
+        setting: &Setting<'_>,
+        primal: &mut Expansion<'_>,
+        target: f64,
+        sharing: usize,
+        limits: Limits<'_>,
+    ) -> Result<Option<Shortfall>, Error> {
+        loop {
+            let remainder = self.remainder(primal, |side| side.eta).get();
+            limits.report(remainder / target)?;
+            if remainder <= target {
+                return Ok(None);
+            } else if !remainder.is_finite() {
+                return Err(Error::Overflow);
+            }
+            let (aim, eta_u, obstacle) =
+                (tune("AIM", 0.75) * target, primal.eta.get(), primal.obstacle(limits.deadline));
+            let Self::Own(dual) = self else {
+                if obstacle.is_some() {
+                    return Ok(obstacle);
+                }
+                primal.step(setting, eta_u * (aim / remainder).sqrt());
+                continue;
+            };
+            // Both fall by the same factor from where they began, but a shared primal is worth more work.
+            let fair = (aim * primal.first_eta.get() / dual.first_eta.get()).sqrt() / (sharing as f64).powf(0.3);
+            let eta_z = dual.eta.get();
+            let (goal_u, goal_z) = match (obstacle, dual.obstacle(limits.deadline)) {
+                (Some(_), Some(Shortfall::Time)) => return Ok(Some(Shortfall::Time)),
+                (Some(_), Some(_)) => return Ok(obstacle),
+                (Some(_), None) => (None, Some(aim / eta_u)),
+                (None, Some(_)) => (Some(aim / eta_z), None),
+                _ if eta_u <= 1.1 * fair => (None, Some(aim / eta_u)),
+                _ if eta_z <= 1.1 * aim / fair => (Some(aim / eta_z), None),
+                _ => (Some(fair), Some(aim / fair)),
+            };
+            rayon::join(
+                || goal_u.map(|goal| primal.step(setting, goal)),
+                || goal_z.map(|goal| dual.step(setting, goal)),
+            );
+        }
+    }
+}

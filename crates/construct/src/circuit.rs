@@ -106,24 +106,23 @@ impl Affine {
         }
         self.bias += constant;
     }
-
-    pub fn is_zero(&self) -> bool {
-        self.terms.is_empty() && self.bias == 0.0 && self.bias_sums == Bound::ZERO
-    }
 }
 
-/// A sum whose parts become known at different layers: entry ℓ reads layer ℓ.
+/// A sum whose parts become known at different layers. Each part stands with the layer that it reads, in order.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sum(Vec<Affine>);
+pub(super) struct Sum(Vec<(usize, Affine)>);
 
 impl Sum {
     pub fn at(&mut self, layer: usize) -> &mut Affine {
-        self.0.resize_with(self.0.len().max(layer + 1), Affine::default);
-        &mut self.0[layer]
+        let at = self.0.binary_search_by_key(&layer, |part| part.0).unwrap_or_else(|at| {
+            self.0.insert(at, (layer, Affine::default()));
+            at
+        });
+        &mut self.0[at].1
     }
 
     pub fn last(&mut self) -> &mut Affine {
-        self.at(self.0.len().saturating_sub(1))
+        self.at(self.0.last().map_or(0, |part| part.0))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -198,8 +197,8 @@ impl Circuit {
     /// its rows add. A running total crosses each layer in one unit, lifted by a margin that keeps it positive.
     pub fn total(&mut self, sum: Sum, partial: Bound, shift: f64) -> (Unit, Errors) {
         let margin = self.margin(partial);
-        let (mut running, mut errors, last) = (None, Errors::default(), sum.0.len() - 1);
-        for (layer, mut affine) in sum.0.into_iter().enumerate().filter(|(at, row)| *at == last || !row.is_zero()) {
+        let (mut running, mut errors, last) = (None, Errors::default(), sum.0[sum.0.len() - 1].0);
+        for (layer, mut affine) in sum.0 {
             if let Some(unit) = running {
                 affine.add_unit(self.carry(unit, layer), 1.0);
             }

@@ -145,10 +145,10 @@ impl Evaluator {
         Ok((!values.is_empty()).then_some(rows))
     }
 
-    /// Whole tiles, and enough of them to pay for a task's scratch memory. It depends on the model alone.
+    /// Whole tiles, and enough of them to pay for waking a thread. It depends on the model alone.
     fn rows_in_a_task(&self) -> usize {
         let work = self.tape.terms.len() + 8 * (self.tape.steps.len() + self.inputs()) + 1;
-        ((1 << 23) / work).clamp(512, 8192).next_multiple_of(64)
+        ((1 << 23) / work).clamp(64, 8192).next_multiple_of(64)
     }
 
     fn check(&self, points: &[f64]) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use certnet_bound::{Bound, UNIT_ROUNDOFF};
-use certnet_gpc::{Basis, Factor, Polynomial, Range, Response, Trie, TrieNode};
+use certnet_gpc::{Basis, Factor, Polynomial, Range, Response, Trie};
 use rayon::prelude::*;
 
 use crate::program::Stage;
@@ -31,7 +31,7 @@ impl PolynomialEvaluator {
                     Response::Min(_) => best.map(Finish::Min),
                     _ => best.map(Finish::Max),
                 };
-                best = Some(compiler.node(trie.nodes(), &trie.nodes()[0], finish.unwrap_or(Finish::Plain)));
+                best = Some(compiler.polynomial(&trie, finish.unwrap_or(Finish::Plain)));
             }
             compiler.tape.outputs.push(best.expect("a response has a polynomial"));
         }
@@ -75,20 +75,23 @@ impl Compiler {
         if degree == 1 { variable } else { known[degree as usize - 2] }
     }
 
-    /// Adds the steps of finish(coefficient + Σ children). Siblings with children of their own form a running sum.
-    fn node(&mut self, nodes: &[TrieNode], node: &TrieNode, finish: Finish) -> u32 {
-        let (mut terms, mut running) = (Vec::with_capacity(node.children.len()), None);
-        for child in &nodes[node.children.clone()] {
-            let place = self.factor(child.factor);
-            if child.children.is_empty() {
-                terms.push(Term { place, weight: child.coefficient });
-            } else {
-                let finish = running.map_or(Finish::Times(place), |sum| Finish::TimesPlus(place, sum));
-                running = Some(self.node(nodes, child, finish));
+    /// Adds the steps of finish(polynomial): one for each node with children. Such siblings form a running sum.
+    fn polynomial(&mut self, trie: &Trie, finish: Finish) -> u32 {
+        let (mut running, mut terms) = (Vec::new(), Vec::new());
+        for (node, depth) in trie.children_first().filter(|(node, depth)| *depth == 0 || !node.children.is_empty()) {
+            running.resize(depth + 2, None);
+            for leaf in trie.nodes()[node.children.clone()].iter().filter(|child| child.children.is_empty()) {
+                terms.push(Term { place: self.factor(leaf.factor), weight: leaf.coefficient });
             }
+            terms.extend(running[depth + 1].take().map(|place| Term { place, weight: 1.0 }));
+            let finish = match running[depth] {
+                _ if depth == 0 => finish,
+                None => Finish::Times(self.factor(node.factor)),
+                Some(sum) => Finish::TimesPlus(self.factor(node.factor), sum),
+            };
+            running[depth] = Some(self.tape.push(node.coefficient, terms.drain(..), finish));
         }
-        terms.extend(running.map(|place| Term { place, weight: 1.0 }));
-        self.tape.push(node.coefficient, terms, finish)
+        running[0].expect("the root comes last")
     }
 }
 

@@ -89,6 +89,16 @@ impl Trie {
         &self.nodes
     }
 
+    /// Each node with its distance from the root, directly after the last of its descendants.
+    pub fn children_first(&self) -> impl Iterator<Item = (&TrieNode, usize)> {
+        let (mut order, mut pending) = (Vec::with_capacity(self.nodes.len()), vec![(&self.nodes[0], 0)]);
+        while let Some((node, depth)) = pending.pop() {
+            order.push((node, depth));
+            pending.extend(self.nodes[node.children.clone()].iter().map(|child| (child, depth + 1)));
+        }
+        order.into_iter().rev()
+    }
+
     /// The number of nodes below the root that have children.
     pub fn products(&self) -> usize {
         self.nodes[1..].iter().filter(|node| !node.children.is_empty()).count()

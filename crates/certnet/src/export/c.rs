@@ -1,27 +1,9 @@
 //! The polynomial as one C file: `polynomial.c` with its tables filled in.
 
-use certnet_gpc::{Response, Trie, TrieNode};
+use certnet_gpc::{Response, Trie};
 
 use super::is_chebyshev;
 use crate::{Guarantee, Surrogate};
-
-/// The nodes of every piece, each after its children.
-struct Nodes {
-    /// For each variable, the position of its first factor.
-    first_factors: Vec<u32>,
-    rows: Vec<String>,
-    deepest: usize,
-}
-
-impl Nodes {
-    fn add(&mut self, trie: &[TrieNode], node: &TrieNode, depth: usize) {
-        trie[node.children.clone()].iter().for_each(|child| self.add(trie, child, depth + 1));
-        let first = self.first_factors[node.factor.variable as usize];
-        let factor = node.factor.degree.checked_sub(1).map_or(0, |further| first + further);
-        self.rows.push(format!("{{{}, {factor}, {depth}}}", number(node.coefficient)));
-        self.deepest = self.deepest.max(depth);
-    }
-}
 
 pub(super) fn write(model: &Surrogate, name: &str) -> String {
     let (parameters, outputs) = (&model.parameters, &model.outputs);
@@ -31,14 +13,20 @@ pub(super) fn write(model: &Surrogate, name: &str) -> String {
     {
         degrees[factor.variable as usize] = factor.degree.max(degrees[factor.variable as usize]);
     }
-    let first_factors = degrees.iter().scan(1, |next, degree| Some(std::mem::replace(next, *next + degree))).collect();
-    let (mut nodes, mut ends) = (Nodes { first_factors, rows: Vec::new(), deepest: 0 }, Vec::new());
+    let first_factors = degrees.iter().scan(1, |next, degree| Some(std::mem::replace(next, *next + degree)));
+    let first_factors: Vec<u32> = first_factors.collect();
+    let (mut nodes, mut ends, mut deepest) = (Vec::new(), Vec::new(), 0);
     for output in outputs {
         for trie in output.response.pieces().iter().map(Trie::new) {
-            nodes.add(trie.nodes(), &trie.nodes()[0], 1);
+            for (node, depth) in trie.children_first() {
+                let first = first_factors[node.factor.variable as usize];
+                let factor = node.factor.degree.checked_sub(1).map_or(0, |further| first + further);
+                nodes.push(format!("{{{}, {factor}, {}}}", number(node.coefficient), depth + 1));
+                deepest = deepest.max(depth + 1);
+            }
         }
         let sign = if matches!(output.response, Response::Min(_)) { -1 } else { 1 };
-        ends.push(format!("{{{}, {sign}}}", nodes.rows.len()));
+        ends.push(format!("{{{}, {sign}}}", nodes.len()));
     }
     let ranges = || parameters.iter().map(|parameter| parameter.range);
     let axes = ranges()
@@ -61,14 +49,14 @@ pub(super) fn write(model: &Surrogate, name: &str) -> String {
         ("@PARAMETERS@", parameters.len().to_string()),
         ("@OUTPUTS@", outputs.len().to_string()),
         ("@FACTORS@", (1 + degrees.iter().sum::<u32>()).to_string()),
-        ("@DEPTHS@", (nodes.deepest + 1).to_string()),
+        ("@DEPTHS@", (deepest + 1).to_string()),
         ("@PARAMETER_NAMES@", table(parameters.iter().map(|parameter| literal(&parameter.name)))),
         ("@OUTPUT_NAMES@", table(outputs.iter().map(|output| literal(&output.name)))),
         ("@RANGES@", table(ranges().map(|range| format!("{{{}, {}}}", number(range.low()), number(range.high()))))),
         ("@ERRORS@", table(errors)),
         ("@AXES@", table(axes)),
         ("@ENDS@", table(ends)),
-        ("@NODES@", table(nodes.rows)),
+        ("@NODES@", table(nodes)),
     ];
     fields.iter().fold(include_str!("polynomial.c").into(), |text: String, (field, value)| text.replace(field, value))
 }

@@ -3,10 +3,11 @@
 
 use certnet_bound::Bound;
 use certnet_gpc::Response;
+use hashbrown::HashMap;
 
 use super::plan::Plan;
 use super::product::{Multiplier, Operand, Precision};
-use super::scheme::{Nest, Node, Recipe, Rule, Scheme};
+use super::scheme::{Nest, Recipe, Rule, Scheme};
 use super::{Construction, Format};
 use crate::circuit::{Affine, Circuit, Errors, Signal, Sum, Unit};
 use crate::outputs::{Finished, Piece};
@@ -116,12 +117,41 @@ impl Assembler {
         Feature { signals: vec![Signal { unit, sign: -1.0, offset: 1.0 }], errors: errors + of_sum + of_clamp }
     }
 
-    /// Emits the products below a node. Linear terms are read no sooner than `start`, which spares most nodes a
-    /// running total while the shared features are formed.
-    fn children(&mut self, nest: &Nest, plan: &Plan, node: &Node, start: usize) -> Children {
+    /// Emits the products of a nest, children first, and returns the sum below its root.
+    fn nest(&mut self, nest: &Nest, plan: &Plan) -> Children {
+        let mut magnitudes = vec![Bound::ZERO; nest.nodes.len()];
+        for (at, node) in nest.nodes.iter().enumerate().rev() {
+            let with_descendants = |child: usize| Bound::of(nest.nodes[child].coefficient) + magnitudes[child];
+            magnitudes[at] = node.children.clone().map(with_descendants).sum();
+        }
+        let inputs = self.features.len() - plan.recipes.len();
+        let read = plan.recipes.iter().zip(inputs..).filter(|(precision, _)| precision.is_some());
+        let start = read.map(|(_, feature)| self.first_layer(feature)).max().unwrap_or(0);
+        let mut sums = HashMap::new();
+        for at in plan.summed_nodes(nest).into_iter().rev() {
+            let start = if at == 0 { 0 } else { start };
+            let children = self.children(nest, plan, at, start, &magnitudes, &mut sums);
+            sums.insert(at, children);
+        }
+        sums.remove(&0).expect("the root is always summed")
+    }
+
+    /// Emits the products of a node's children. Below each child, `magnitudes` has Σ |c| and `sums` has what is kept.
+    /// Linear terms are read no sooner than `start`, which spares most nodes a running total while the shared
+    /// features are formed.
+    fn children(
+        &mut self,
+        nest: &Nest,
+        plan: &Plan,
+        parent: usize,
+        start: usize,
+        magnitudes: &[Bound],
+        sums: &mut HashMap<usize, Children>,
+    ) -> Children {
         let mut children = Children::default();
         let mut linear_parts = Vec::new();
-        for (child, choice) in nest.nodes[node.children.clone()].iter().zip(&plan.nodes[node.children.clone()]) {
+        for at in nest.nodes[parent].children.clone() {
+            let (child, choice) = (&nest.nodes[at], plan.nodes[at]);
             let size = Bound::of(child.coefficient);
             if choice.term {
                 linear_parts.push((child.feature, child.coefficient));
@@ -133,14 +163,13 @@ impl Assembler {
             }
             match choice.product {
                 Some(precision) => {
-                    let below = self.children(nest, plan, child, start);
+                    let below = sums.remove(&at).expect("children come first");
                     let linear = self.multiply(below, child.feature, precision, &mut children);
                     linear_parts.extend((linear != 0.0).then_some((child.feature, linear)));
                 }
-                None => children.dropped += magnitude_below(nest, child),
+                None => children.dropped += magnitudes[at],
             }
         }
-        let start = if std::ptr::eq(node, &nest.nodes[0]) { 0 } else { start };
         for (feature, weight) in linear_parts {
             let layer = start.max(self.first_layer(feature));
             children.sum.at(layer).add_signal(self.operand(feature, layer).signal, weight);
@@ -174,20 +203,11 @@ impl Assembler {
     fn maximum(&mut self, pieces: Vec<(&Nest, &Plan)>) -> Finished {
         let mut roots = Vec::new();
         for &(nest, plan) in &pieces {
-            let inputs = self.features.len() - plan.recipes.len();
-            let read = plan.recipes.iter().zip(inputs..).filter(|(precision, _)| precision.is_some());
-            let start = read.map(|(_, feature)| self.first_layer(feature)).max().unwrap_or(0);
-            let mut root = self.children(nest, plan, &nest.nodes[0], start);
+            let mut root = self.nest(nest, plan);
             root.errors.emulation += root.dropped + nest.lost;
             let Children { sum, partial, errors, .. } = root;
             roots.push(Piece { constant: nest.nodes[0].coefficient, sum, partial, errors });
         }
         self.circuit.maximum(roots)
     }
-}
-
-/// Σ |c| over a node's descendants.
-fn magnitude_below(nest: &Nest, node: &Node) -> Bound {
-    let children = nest.nodes[node.children.clone()].iter();
-    children.fold(Bound::ZERO, |sum, child| sum + Bound::of(child.coefficient) + magnitude_below(nest, child))
 }

@@ -63,6 +63,16 @@ impl Plan {
         planner.error_at(dear.exp2() / budget);
         planner.plan
     }
+
+    /// The root and the nodes whose products are kept all the way up to it, each before its children.
+    pub fn summed_nodes(&self, nest: &Nest) -> Vec<usize> {
+        let (mut summed, mut pending) = (Vec::new(), vec![0]);
+        while let Some(at) = pending.pop() {
+            summed.push(at);
+            pending.extend(nest.nodes[at].children.clone().filter(|&child| self.nodes[child].product.is_some()));
+        }
+        summed
+    }
 }
 
 impl Planner<'_> {
@@ -112,17 +122,10 @@ impl Planner<'_> {
     fn choose_recipes(&mut self, price: f64) -> f64 {
         let (nodes, dimension) = (&self.nest.nodes, self.scheme.dimension);
         let mut reach = vec![0.0; dimension + self.scheme.recipes.len()];
-        let mut pending = vec![0];
-        while let Some(parent) = pending.pop() {
-            for at in nodes[parent].children.clone() {
-                if self.plan.nodes[at].term {
-                    reach[nodes[at].feature] += nodes[at].coefficient.abs();
-                }
-                if self.plan.nodes[at].product.is_some() {
-                    reach[nodes[at].feature] += self.range(at);
-                    pending.push(at);
-                }
-            }
+        for at in self.plan.summed_nodes(self.nest).into_iter().flat_map(|parent| nodes[parent].children.clone()) {
+            let Choice { term, product } = self.plan.nodes[at];
+            let of_term = if term { nodes[at].coefficient.abs() } else { 0.0 };
+            reach[nodes[at].feature] += of_term + product.map_or(0.0, |_| self.range(at));
         }
         let mut error = 0.0;
         for (at, recipe) in self.scheme.recipes.iter().enumerate().rev() {

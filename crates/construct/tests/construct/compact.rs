@@ -192,3 +192,15 @@ fn many_outputs_share_their_products() {
         assert_eq!(output_sizes(&network), [whole], "every unit feeds the output");
     }
 }
+
+#[test]
+fn a_very_high_degree_needs_no_deep_stack() {
+    let responses = [Response::Single(polynomial(Basis::Monomial, &[(&[10_000], 1.0)]))];
+    let built = compact(&responses, &[1e-3]);
+    let bound = (built.emulation[0] + built.rounding[0]).get();
+    let ranges = [Range::UNIT];
+    for evaluator in [&*PolynomialEvaluator::new(&responses, &ranges), &NetworkEvaluator::new(&built.network, &ranges)]
+    {
+        assert!((evaluator.evaluate(&[0.9999]).unwrap()[0] - 0.9999_f64.powi(10_000)).abs() <= bound && bound < 2e-3);
+    }
+}

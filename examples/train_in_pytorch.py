@@ -6,6 +6,7 @@
 The tables have a row for each point, in physical units. A network that has been trained has no certificate.
 """
 
+import json
 import sys
 
 import numpy as np
@@ -14,7 +15,8 @@ import torch
 from onnx.numpy_helper import to_array
 
 model_file, points_file, values_file, trained_file = sys.argv[1:]
-tensors = {tensor.name: torch.tensor(to_array(tensor)).double() for tensor in onnx.load(model_file).graph.initializer}
+model = onnx.load(model_file)
+tensors = {tensor.name: torch.tensor(to_array(tensor)).double() for tensor in model.graph.initializer}
 if "layers.0.weight" not in tensors:
     sys.exit(f"{model_file} has sparse layers; export it with --layers dense")
 
@@ -25,21 +27,29 @@ while (weight := tensors.get(f"layers.{len(modules) // 2}.weight")) is not None:
     modules += [linear, torch.nn.ReLU()]
 network = torch.nn.Sequential(*modules[:-1])
 
-y = (torch.tensor(np.load(points_file)) - tensors["centre"]) * tensors["scale"]
+# The network takes each parameter's range mapped to [-1, 1].
+low, high = np.transpose(next(json.loads(entry.value) for entry in model.metadata_props if entry.key == "ranges"))
+y = torch.tensor((2 * np.load(points_file) - low - high) / (high - low))
 values = torch.tensor(np.load(values_file)).reshape(len(y), -1)
-start = torch.nn.functional.mse_loss(network(y), values).item()
 
-# The units' scales differ by many powers of ten, so a fixed learning rate would break the products.
+
+def error(rows: slice) -> torch.Tensor:
+    return torch.nn.functional.mse_loss(network(y[rows]), values[rows])
+
+
+training, held_out = slice(len(y) // 5, None), slice(len(y) // 5)
+start, before = error(training).item(), error(held_out).item()
+# The units' scales differ by many powers of ten, so a line search takes the place of a fixed learning rate.
 optimiser = torch.optim.LBFGS(network.parameters(), max_iter=50, line_search_fn="strong_wolfe")
 
 
 def loss() -> torch.Tensor:
     optimiser.zero_grad()
-    relative = torch.nn.functional.mse_loss(network(y), values) / start
+    relative = error(training) / start
     relative.backward()
     return relative
 
 
 optimiser.step(loss)
-print(f"root mean square error: {start**0.5:.3e} before, {(loss().item() * start) ** 0.5:.3e} after")
+print(f"root mean square error on held-out rows: {before**0.5:.3e} before, {error(held_out).item() ** 0.5:.3e} after")
 torch.save(network, trained_file)

@@ -121,15 +121,33 @@ impl Builder {
         });
     }
 
+    /// Applies `Add` or `Mul` with a constant.
+    ///
+    /// ONNX Runtime removes such a node if its constant is one number that an f32 cannot tell from 0 or 1, even in a
+    /// graph of doubles. Those are written as −(−c − x) and −(x · −c), which round in the same way.
+    fn elementwise(&mut self, operator: &str, name: String, shape: &[usize], values: &[f64]) {
+        let neutral = if operator == "Mul" { 1.0 } else { 0.0 };
+        match *values {
+            [value] if value != neutral && Format::Single.round(value) == neutral => {
+                let constant = self.constant(format!("{name}.negated"), shape, &[-value]);
+                self.apply(if operator == "Mul" { "Mul" } else { "Sub" }, &[constant], None);
+                self.graph.node.last_mut().expect("it was just added").input.reverse();
+                self.apply("Neg", &[], None);
+            }
+            _ => {
+                let constant = self.constant(name, shape, values);
+                self.apply(operator, &[constant], None);
+            }
+        }
+    }
+
     /// The operations of `Range::to_unit`. They stay apart from the first layer, where a large centre would cancel.
     fn map_to_unit(&mut self, model: &Surrogate) {
         let ranges = || model.parameters.iter().map(|parameter| parameter.range);
-        let centres = Vec::from_iter(ranges().map(|range| range.centre()));
+        let shifts = Vec::from_iter(ranges().map(|range| -range.centre()));
         let scales = Vec::from_iter(ranges().map(|range| range.radius().recip()));
-        for (operator, name, values) in [("Sub", "centre", centres), ("Mul", "scale", scales)] {
-            let constant = self.constant(name.into(), &[values.len()], &values);
-            self.apply(operator, &[constant], None);
-        }
+        self.elementwise("Add", "shift".into(), &[shifts.len()], &shifts);
+        self.elementwise("Mul", "scale".into(), &[scales.len()], &scales);
         if self.format == Format::Single {
             let ends = [("lowest", -1.0), ("highest", 1.0)].map(|(name, end)| self.constant(name.into(), &[], &[end]));
             self.apply("Clip", &ends, None);
@@ -184,10 +202,9 @@ impl Builder {
             }
             let name = |part: &str| format!("layers.{at}.{terms}.{part}");
             self.graph.initializer.push(Tensor::new(&name("index"), &[group.len(), terms], &columns));
-            let weights = self.constant(name("weight"), &[group.len(), terms, 1], &weights);
             self.value = input.clone();
             self.apply("Gather", &[name("index")], None);
-            self.apply("Mul", &[weights], None);
+            self.elementwise("Mul", name("weight"), &[group.len(), terms, 1], &weights);
             self.apply("ReduceSum", &["terms_axis".into()], Some(("keepdims", 0)));
             groups.push(self.value.clone());
         }
@@ -198,8 +215,7 @@ impl Builder {
             self.apply("Concat", others, Some(("axis", 0)));
         }
         let biases = Vec::from_iter(order.iter().map(|&unit| layer.biases()[unit]));
-        let biases = self.constant(format!("layers.{at}.bias"), &[order.len(), 1], &biases);
-        self.apply("Add", &[biases], None);
+        self.elementwise("Add", format!("layers.{at}.bias"), &[order.len(), 1], &biases);
 
         let mut positions = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&unit, position)| positions[unit] = position);

@@ -20,7 +20,7 @@ tensors = {tensor.name: torch.tensor(to_array(tensor)).double() for tensor in mo
 if "layers.0.weight" not in tensors:
     sys.exit(f"{model_file} has sparse layers; export it with --layers dense")
 
-modules = []
+modules: list[torch.nn.Module] = []
 while (weight := tensors.get(f"layers.{len(modules) // 2}.weight")) is not None:
     linear = torch.nn.Linear(weight.shape[1], weight.shape[0], dtype=torch.float64)
     linear.load_state_dict({"weight": weight, "bias": tensors[f"layers.{len(modules) // 2}.bias"]})

@@ -55,6 +55,19 @@ pub enum Error {
     OutsideBox { row: usize, outside: Outside },
     #[error("the model has no output `{name}`; use one of: {known}")]
     UnknownOutput { name: String, known: String },
+    #[error("{path}:{line}: the model has no parameter `{name}`; use one of: {known}")]
+    UnknownParameter { path: PathBuf, line: usize, name: String, known: String },
+    #[error("{path}:{line}: the model was built for `{name}` in [{low}, {high}]; give that range, or build again")]
+    OtherRange { path: PathBuf, line: usize, name: String, low: f64, high: f64 },
+    /// A fault in a parameter's distribution, or in a measurement of an output.
+    #[error("`{name}`: {cause}")]
+    About { name: String, cause: certnet_uq::Error },
+    #[error(transparent)]
+    Question(certnet_uq::Error),
+    #[error("your own samples take the place of distributions; give no problem file and no number of draws with them")]
+    SamplesAndDraws,
+    #[error("settling is for the samples near a threshold; give one, above or below")]
+    NothingToSettle,
     #[error("the model has no reduced form; build it with --reduced")]
     NoReducedForm,
     #[error("the reduced form has no gradient; use the polynomial or the network")]

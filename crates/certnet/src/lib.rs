@@ -3,6 +3,7 @@
 //!
 //! This crate joins the others: it holds no mathematics of its own, and prints nothing.
 
+pub mod answers;
 mod atomic;
 mod build;
 mod check;
@@ -20,6 +21,7 @@ mod solve;
 mod source;
 mod summary;
 mod surrogate;
+pub mod text;
 
 pub use atomic::{AtomicFile, write_file};
 pub use build::build;
@@ -30,6 +32,7 @@ pub use certnet_fem as fem;
 pub use certnet_gpc as gpc;
 pub use certnet_problem as problem;
 pub use certnet_relu as relu;
+pub use certnet_uq as uq;
 pub use check::{Check, CheckOptions, Finding, OutputCheck};
 pub use contents::{Contents, Guarantee, Output, Parameter, Part, Record, Shortfall};
 pub use error::{Error, Fault, Outside};

@@ -177,9 +177,13 @@ impl Solver {
         Ok(values)
     }
 
-    /// Writes the solution and the coefficients at one point as a `.vtu` file for ParaView, and returns the outputs.
-    pub fn solve_to_vtu(&self, point: &[f64], path: &Path) -> Result<Vec<f64>, Error> {
-        let (Some(meshed), Some(linear)) = (&self.meshed, self.linear()) else { return Err(Error::NoMesh) };
+    /// The solution at one point, at each node of the space. The mesh's vertices come first.
+    pub fn solution(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
+        Ok(self.solution_and_outputs(point)?.0)
+    }
+
+    fn solution_and_outputs(&self, point: &[f64]) -> Result<(Vec<f64>, Vec<f64>), Error> {
+        let linear = self.linear().ok_or(Error::NoMesh)?;
         if check_points(&self.parameters, point)? != 1 {
             return Err(Error::PointShape { numbers: point.len(), parameters: self.parameters.len() });
         }
@@ -190,7 +194,13 @@ impl Solver {
         };
         let u = linear.alone(system, |sampler, system, _| sampler.solutions(system, y.as_ref()))?.concat();
         let nodal = numbering.as_ref().ok_or(Error::NoMesh)?.to_space(&u);
+        Ok((nodal, system.outputs_at(y.col_as_slice(0), &u)))
+    }
 
+    /// Writes the solution and the coefficients at one point as a `.vtu` file for ParaView, and returns the outputs.
+    pub fn solve_to_vtu(&self, point: &[f64], path: &Path) -> Result<Vec<f64>, Error> {
+        let meshed = self.meshed.as_ref().ok_or(Error::NoMesh)?;
+        let (nodal, outputs) = self.solution_and_outputs(point)?;
         let prepared = self.coefficients.get().cloned();
         let prepared = prepared.map_or_else(|| lower::Sampler::new(Arc::clone(meshed)).map(Arc::new), Ok)?;
         let cells = cached(&self.coefficients, || prepared).cell_values(point)?;
@@ -201,7 +211,7 @@ impl Solver {
         drop(writer);
         written.map_err(|cause| Error::write(path, cause))?;
         file.commit()?;
-        Ok(system.outputs_at(y.col_as_slice(0), &u))
+        Ok(outputs)
     }
 
     /// Whether [`Solver::sensitivities`] works: the problem is affine.

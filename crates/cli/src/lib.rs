@@ -15,7 +15,6 @@ mod interrupt;
 mod output;
 mod server;
 pub mod table;
-pub mod text;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -24,6 +23,8 @@ use std::panic::{self, AssertUnwindSafe};
 use clap::Parser;
 use rayon::ThreadPoolBuilder;
 
+pub use certnet::text;
+pub use commands::{describe_inference, describe_stats};
 pub use console::Console;
 pub use describe::{describe, output_rows};
 pub use error::{Error, Status};

@@ -1,4 +1,4 @@
-//! Plots and self-contained HTML pages. Start at [`Plot`].
+//! Plots and self-contained HTML pages. Start at [`report`] for a model's page, or at [`Plot`].
 //!
 //! A page loads nothing and runs no script, and whatever text it is given stays text. This crate opens no files.
 //!
@@ -13,8 +13,10 @@
 //! ```
 
 mod plot;
+mod users;
 
 pub use plot::{Bar, Figure, Plot, bars};
+pub use users::{ReportOptions, report};
 
 /// The style sheet that every page holds in its `<style>` element.
 pub const STYLE: &str = include_str!("../templates/style.css");

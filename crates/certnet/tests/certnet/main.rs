@@ -1,5 +1,6 @@
 //! The facade, from a problem to a model and its file.
 
+mod answers;
 mod lower;
 mod model_file;
 mod solve;

@@ -4,17 +4,22 @@ mod build;
 mod check;
 mod eval;
 mod export;
+mod infer;
 mod info;
 mod new;
 mod points;
+mod report;
 mod runs;
 mod serve;
 mod solve;
+mod stats;
 
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub use self::infer::describe_inference;
+pub use self::stats::describe_stats;
 use crate::{Console, Error, Status};
 
 #[derive(clap::Subcommand)]
@@ -41,6 +46,12 @@ pub(crate) enum Command {
     Points(runs::PointsArgs),
     /// Store the results of those runs
     Results(runs::ResultsArgs),
+    /// Give each output's moments, Sobol indices, range and probabilities, with limits
+    Stats(stats::Args),
+    /// Find the posterior of the parameters and outputs, given noisy measurements
+    Infer(infer::Args),
+    /// Write one self-contained HTML page about a model
+    Report(report::Args),
 }
 
 impl Command {
@@ -57,6 +68,9 @@ impl Command {
             Self::Fit(args) => runs::fit(args, console),
             Self::Points(args) => runs::points(args, console),
             Self::Results(args) => runs::results(args, console),
+            Self::Stats(args) => stats::run(args, console),
+            Self::Infer(args) => infer::run(args, console),
+            Self::Report(args) => report::run(args, console),
         }
     }
 }

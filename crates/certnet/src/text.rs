@@ -1,6 +1,7 @@
 //! Numbers, lists and columns as people read them.
 
-use certnet::bound::Bound;
+use certnet_bound::Bound;
+use certnet_uq::Bracket;
 
 /// `value` to at most `digits` significant digits, with an exponent only if it is very small or large.
 pub fn number(value: f64, digits: usize) -> String {
@@ -65,4 +66,36 @@ pub fn columns(rows: &[Vec<String>], left: usize) -> String {
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// `value` with enough digits to show a hundredth of `width`.
+pub fn resolved(value: f64, width: f64) -> String {
+    number(value, digits_for(value, 0.1 * width))
+}
+
+/// The digits of `value` down to the second one of `width`.
+fn digits_for(value: f64, width: f64) -> usize {
+    let digits = value.abs().log10().floor() - width.log10().floor() + 2.0;
+    if digits.is_nan() { 2 } else { digits.clamp(2.0, 12.0) as usize }
+}
+
+/// A bracket's value and limits, to the digits that its width deserves. The limits are rounded outward.
+pub fn limits(bracket: &Bracket) -> [String; 3] {
+    let outward = |limit: f64, direction: f64| {
+        let digits = digits_for(limit, bracket.width());
+        let nearest: f64 = number(limit, digits).parse().unwrap_or(limit);
+        // Reading a decimal is monotone, so one that reads as beyond the limit is beyond it.
+        let is_outside = direction * (nearest - limit) > 0.0 || (nearest == limit && limit.fract() == 0.0);
+        let last_digit = 10f64.powf(limit.abs().log10().floor() + 1.0 - digits as f64);
+        number(if is_outside || limit.is_infinite() { nearest } else { nearest + direction * last_digit }, digits)
+    };
+    let value = number(bracket.value, digits_for(bracket.value, bracket.width()).max(3));
+    [value, outward(bracket.low, -1.0), outward(bracket.high, 1.0)]
+}
+
+/// A share between 0 and 1 with its limits, to four decimals. The limits are rounded outward.
+pub fn shares(bracket: &Bracket) -> [String; 3] {
+    let (low, high) =
+        ((1e4 * bracket.low).next_down().floor().max(0.0), (1e4 * bracket.high).next_up().ceil().min(1e4));
+    [1e4 * bracket.value, low, high].map(|share| format!("{:.4}", share / 1e4))
 }

@@ -99,13 +99,19 @@ pub(crate) fn deviation(variance: Interval, distance: f64) -> Interval {
     clip(root + Interval::new(-distance, distance), 0.0, f64::INFINITY)
 }
 
-/// Encloses the true model's a² / (a² + b²), where the surrogate has a² in `part` and a² + b² in `whole`.
+/// Encloses the true model's share of the variance, where the surrogate has `part` of `whole`.
+///
+/// The share is sin² θ, for the angle θ of the vector (√part, √(whole − part)). The true vector is within `distance`
+/// of it, so θ moves by at most arcsin(distance / √whole).
 pub(crate) fn share(part: Interval, whole: Interval, distance: f64) -> Interval {
-    let (inside, outside) = (deviation(part, distance), deviation(whole - part, distance));
-    let ratio = |a: f64, b: f64| {
-        let (a, b) = (Interval::point(a), Interval::point(b));
-        a * a / (a * a + b * b)
+    let one = Interval::point(1.0);
+    let turn = Interval::point((Interval::point(distance) / deviation(whole, 0.0)).high().min(1.0));
+    let least = |share: Interval| {
+        let share = Interval::point(share.low());
+        let sine = share.sqrt() * (one - turn * turn).sqrt() - (one - share).sqrt() * turn;
+        let sine = Interval::point(sine.low().max(0.0));
+        Interval::point((sine * sine).low())
     };
-    let (least, most) = (ratio(inside.low(), outside.high()), ratio(inside.high(), outside.low()));
-    clip(Interval::new(least.low(), most.high()), 0.0, 1.0)
+    let share = clip(part / whole, 0.0, 1.0);
+    clip(Interval::new(least(share).low(), (one - least(clip(one - share, 0.0, 1.0))).high()), 0.0, 1.0)
 }

@@ -92,7 +92,8 @@ pub fn describe_inference(inference: &Inference) -> String {
         let heading = [title, "mean", "std", "2.5%", "97.5%", "effective samples", "R-hat"].map(String::from).to_vec();
         let rows = marginals.0.iter().take(most).map(|(name, marginal)| {
             let [mean, low, high] = [marginal.mean, marginal.low, marginal.high].map(|x| resolved(x, marginal.std));
-            let (worth, r_hat) = (grouped(marginal.effective_samples as usize), number(marginal.r_hat, 4));
+            let (worth, r_hat) =
+                (grouped(marginal.effective_samples as usize), format!("{:.3}", marginal.r_hat.min(999.0)));
             vec![shortened(name), mean, number(marginal.std, 3), low, high, worth, r_hat]
         });
         let rest = Some(marginals.0.len().saturating_sub(most)).filter(|&rest| rest > 0);

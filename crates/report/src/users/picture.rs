@@ -3,7 +3,7 @@
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use certnet::fem::{Mesh, Point};
-use certnet::text::{counted, resolved};
+use certnet::text::resolved;
 
 /// The longer side of an image, and its margin, in pixels. Images are shown at half this size.
 const SIDE: f64 = 1040.0;
@@ -13,6 +13,8 @@ const MARGIN: f64 = 4.0;
 const BANDS: usize = 24;
 /// Cells whose edges are shorter than this, in pixels, are drawn without them.
 const SHORTEST_EDGE: f64 = 6.0;
+/// An edge fades out over this many pixels on each side.
+const LINE: f64 = 1.5;
 /// Five stops of the viridis colour map.
 const STOPS: [[f64; 3]; 5] =
     [[68.0, 1.0, 84.0], [59.0, 82.0, 139.0], [33.0, 145.0, 140.0], [94.0, 201.0, 98.0], [253.0, 231.0, 37.0]];
@@ -42,9 +44,7 @@ pub(super) fn pictures(mesh: &Mesh, u: &[f64]) -> Vec<Picture> {
         ends: [low, high].map(|end| resolved(end, high - low)),
         bands: (0..BANDS).map(|band| colour((band as f64 + 0.5) / BANDS as f64, 1.0)).collect(),
     };
-    let cells = counted(mesh.cell_count(), "cell");
-    let mut pictures =
-        vec![draw(format!("The solution u on its {cells}, with each parameter at mid-range"), &|_| true)];
+    let mut pictures = vec![draw("The solution u, with each parameter at mid-range".into(), &|_| true)];
     if mesh.dimension() == 3 {
         // The cut passes near the value that differs most from the rest.
         let mean = levels.iter().sum::<f64>() / levels.len() as f64;
@@ -117,9 +117,9 @@ impl Canvas {
                     |values: [f64; 3]| shares.iter().zip(values).map(|(share, value)| share * value).sum::<f64>();
                 let (at, depth) = (y * self.width + x, blend(corners.map(|corner| corner[2])));
                 if shares.iter().all(|&share| share >= -1e-9) && depth > self.depths[at] {
-                    let is_edge = has_edges && (0..3).any(|i| shares[i] * area.abs() < 0.5 * lengths[i]);
-                    (self.depths[at], self.pixels[at]) =
-                        (depth, colour(blend(levels), if is_edge { 0.72 * light } else { light }));
+                    let to_edge = (0..3).map(|i| shares[i] * area.abs() / lengths[i]).fold(f64::MAX, f64::min);
+                    let ink = if has_edges { 0.4 * (1.0 - to_edge / LINE).max(0.0) } else { 0.0 };
+                    (self.depths[at], self.pixels[at]) = (depth, colour(blend(levels), light * (1.0 - ink)));
                 }
             }
         }

@@ -55,7 +55,8 @@ pub(super) fn ceiling(
     loop {
         let part = open.pop().expect("a part that is split leaves others");
         let shape = Shape::of(&part.series, dimension);
-        climber.visit(part.sides.iter().zip(&shape.linear).map(|(side, slope)| side.0 + side.1 * slope.signum()))?;
+        let uphill = shape.linear.iter().map(|&slope| if slope == 0.0 { 0.0 } else { slope.signum() });
+        climber.visit(part.sides.iter().zip(uphill).map(|(side, end)| side.0 + side.1 * end))?;
         climber.visit(part.sides.iter().map(|side| side.0))?;
         let is_constant = shape.degrees.iter().all(|&degree| degree == 0);
         if is_constant || search.work > BUDGET || part.ceiling <= climber.height + tolerance {

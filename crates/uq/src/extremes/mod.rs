@@ -6,6 +6,7 @@ use certnet_bound::Interval;
 use certnet_eval::PolynomialEvaluator;
 use certnet_gpc::{Range, Response};
 
+use crate::substitute::degrees;
 use crate::{Bracket, Error, Model};
 
 /// The steps of one ascent.
@@ -39,7 +40,12 @@ impl Model {
     pub fn extremes(&self, output: usize) -> Result<Extremes, Error> {
         let (response, accuracy, ranges) = (&self.responses[output], self.accuracies[output], self.ranges());
         let evaluator = PolynomialEvaluator::new(std::slice::from_ref(response), &ranges);
-        let candidates = self.draws(0, 0).select(0..CANDIDATES);
+        // A parameter that the output does not hold stays at its centre.
+        let mut candidates = Vec::from_iter(ranges.iter().map(|range| range.centre())).repeat(CANDIDATES);
+        let (drawn, width) = (self.draws(0, 0).select(0..CANDIDATES), ranges.len());
+        for degrees in response.pieces().iter().map(|piece| degrees(piece.terms(), width)) {
+            (0..drawn.len()).filter(|at| degrees[at % width] > 0).for_each(|at| candidates[at] = drawn[at]);
+        }
         let extreme = |sign: f64| -> Result<Extreme, Error> {
             let centre = ranges.iter().map(|range| range.centre()).collect();
             let mut climber = Climber { evaluator: &evaluator, ranges: &ranges, sign, height: f64::MIN, point: centre };

@@ -59,8 +59,9 @@ impl<'a> Scanner<'a> {
 
     /// The rest of the line, without blanks at either end.
     pub(super) fn line(&mut self) -> &'a [u8] {
-        let line = self.bytes[self.next..].split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
-        self.next += line.len();
+        let rest = &self.bytes[self.next..];
+        let (line, end) = rest.split_at(rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len()));
+        self.next += line.len() + if end.starts_with(b"\r\n") { 2 } else { end.len().min(1) };
         line.trim_ascii()
     }
 

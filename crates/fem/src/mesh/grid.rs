@@ -11,7 +11,7 @@ impl Mesh {
     /// The box from `min` to `max`, with `divisions[k]` equal steps along axis k, and boundaries `xmin` to `zmax`.
     ///
     /// Each square is cut from lower left to upper right, and each cube into six tetrahedra around that diagonal.
-    /// Nodes and cells run along x first.
+    /// Nodes run along x first. So do like cells, which lets the kernels take whole rows of nodes at once.
     pub fn grid(min: &[f64], max: &[f64], divisions: &[usize]) -> Result<Self, Error> {
         let dimension = divisions.len();
         let valid_axis = |k: usize| min[k] < max[k] && (max[k] - min[k]).is_finite() && divisions[k] > 0;
@@ -32,11 +32,11 @@ impl Mesh {
         let nodes: Vec<Point> =
             lattice(steps.map(|n| n + 1)).map(|at| std::array::from_fn(|k| coordinate(k, at[k]))).collect();
         let mut cells = Vec::new();
-        for at in lattice(steps.map(|n| n.max(1))) {
-            for walk in walks {
-                let mut node = at[0] + at[1] * strides[1] + at[2] * strides[2];
+        for [_, j, k] in lattice([1, steps[1].max(1), steps[2].max(1)]) {
+            for (walk, i) in walks.iter().flat_map(|walk| (0..steps[0]).map(move |i| (*walk, i))) {
+                let mut node = i + j * strides[1] + k * strides[2];
                 cells.push(node as u32);
-                for &axis in *walk {
+                for &axis in walk {
                     node += strides[axis];
                     cells.push(node as u32);
                 }

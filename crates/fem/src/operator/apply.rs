@@ -1,15 +1,14 @@
-//! A_t v for many terms at once: the forces of v are found once, and the terms lie across SIMD lanes.
+//! A_t v for many terms: in each tile, the forces of v are found once.
 
-use faer::prelude::ReborrowMut;
-use faer::{ColRef, MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::coefficients::LANES;
-use super::tile::{Scratch, Tile};
-use super::{FiniteElements, vectorised};
+use super::lanes::vectorised;
+use super::tile::Scratch;
+use super::{FiniteElements, columns};
 
 /// The most pairs in one task.
-const TASK: usize = 64;
+const TASK: usize = 32;
 
 pub(super) fn apply(
     operator: &FiniteElements,
@@ -17,68 +16,36 @@ pub(super) fn apply(
     pairs: &[(usize, usize)],
     mut out: MatMut<'_, f64>,
 ) {
-    let mut tasks = Vec::new();
-    for pairs in pairs.chunk_by(|a, b| a.1 == b.1).flat_map(|run| run.chunks(TASK)) {
-        let columns;
-        (columns, out) = out.split_at_col_mut(pairs.len());
-        tasks.push((pairs, columns));
+    if out.row_stride() != 1 {
+        let mut contiguous = Mat::zeros(out.nrows(), out.ncols());
+        apply(operator, vectors, pairs, contiguous.as_mut());
+        return out.copy_from(contiguous);
     }
-    tasks.into_par_iter().for_each(|(pairs, out)| apply_terms(operator, vectors.col(pairs[0].1), pairs, out));
+    let vectors = columns(vectors);
+    let mut images = out.col_iter_mut().filter_map(|column| Some(column.try_as_col_major_mut()?.as_slice_mut()));
+    let tasks: Vec<(usize, Vec<_>)> = (pairs.chunk_by(|a, b| a.1 == b.1).flat_map(|run| run.chunks(TASK)))
+        .map(|pairs| (pairs[0].1, pairs.iter().map(|pair| pair.0 as u32).zip(&mut images).collect()))
+        .collect();
+    tasks.into_par_iter().for_each(|(vector, mut images)| apply_terms(operator, &vectors[vector], &mut images));
 }
 
-fn apply_terms(operator: &FiniteElements, vector: ColRef<'_, f64>, pairs: &[(usize, usize)], mut out: MatMut<'_, f64>) {
-    out.fill(0.0);
-    let mut requests: Vec<(u32, usize)> = pairs.iter().map(|pair| pair.0 as u32).zip(0..).collect();
-    requests.sort_unstable();
-    let (mut scratch, mut sums, mut wanted) = (Scratch::default(), Vec::new(), Vec::new());
+/// Sets each of `images` to its term's matrix times `vector`.
+fn apply_terms(operator: &FiniteElements, vector: &[f64], images: &mut [(u32, &mut [f64])]) {
+    images.iter_mut().for_each(|(_, image)| image.fill(0.0));
+    let mut scratch = Scratch::default();
     vectorised(
         #[inline(always)]
         || {
             for tile in &operator.tiles {
-                // Each requested term that acts here: its position in the tile's terms, and its column of `out`.
-                wanted.clear();
-                let terms = &tile.coefficients.terms;
-                wanted.extend(
-                    requests.iter().filter_map(|(term, column)| Some((terms.binary_search(term).ok()?, *column))),
-                );
-                if !wanted.is_empty() {
-                    tile.forces(vector, &mut scratch);
-                }
-                let mut rest = &wanted[..];
-                while let Some(&(first, _)) = rest.first() {
-                    let window;
-                    (window, rest) = rest.split_at(rest.partition_point(|&(at, _)| at < first + LANES));
-                    sum_forces(tile, first, &scratch.forces, &mut sums);
-                    for &(at, column) in window {
-                        let mut column = out.rb_mut().col_mut(column);
-                        for (&node, sums) in tile.nodes.iter().zip(&sums) {
-                            if (node as usize) < operator.unknowns {
-                                column[node as usize] += sums.0[at - first];
-                            }
-                        }
+                let mut has_forces = false;
+                for (term, image) in &mut *images {
+                    let Ok(column) = tile.coefficients.terms.binary_search(term) else { continue };
+                    if !std::mem::replace(&mut has_forces, true) {
+                        tile.find_forces(vector, &mut scratch);
                     }
+                    tile.add_forces(tile.coefficients.values.col_as_slice(column), &scratch, image);
                 }
             }
         },
     );
-}
-
-/// One cache line.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Lanes([f64; LANES]);
-
-/// Makes `sums` hold Σ_s ψ_t · force at each node of the tile, for the [`LANES`] terms from position `first` on.
-#[inline(always)]
-fn sum_forces(tile: &Tile, first: usize, forces: &[f64], sums: &mut Vec<Lanes>) {
-    sums.clear();
-    sums.resize(tile.nodes.len(), Lanes([0.0; LANES]));
-    let (width, sums) = (tile.coefficients.terms.len(), &mut sums[..]);
-    let values = &tile.coefficients.values[first..];
-    for (locals, forces, sites) in tile.force_runs(forces) {
-        for ((&local, force), site) in locals.iter().zip(forces).zip(sites) {
-            let (sum, coefficients) = (&mut sums[local as usize].0, &values[site * width..][..LANES]);
-            *sum = std::array::from_fn(|lane| sum[lane] + coefficients[lane] * force);
-        }
-    }
 }

@@ -6,10 +6,12 @@ use certnet_gpc::Factor;
 use rayon::prelude::*;
 
 use super::coefficients::{Affine, Coefficients};
+use super::corner::Corner;
+use super::lanes::vectorised;
 use super::profile::Weights;
 use super::rows::{Kind, Rows, Shape};
 use super::tile::{Scratch, Tile};
-use super::{FiniteElements, summation_depth, vectorised};
+use super::{FiniteElements, summation_depth};
 use crate::catalogue::{Catalogue, NONE};
 use crate::error::position;
 use crate::geometry::MARGIN;
@@ -35,46 +37,25 @@ impl<'a> Assembler<'a> {
         }
         let field = affine(field, role)?;
         let elements = if patch.element().sites.len() == 1 { 256 } else { 32 };
-        let tiles: Vec<_> = (patch.members.par_chunks(elements))
-            .map_init(
-                || vec![0; self.numbering.nodes()],
-                |seen, members| self.tile(patch, members, &kind, &field, seen),
-            )
-            .collect();
+        let tiles: Vec<_> =
+            patch.members.par_chunks(elements).map(|members| self.tile(patch, members, &kind, &field)).collect();
         let lowest = |error: &Error| if let Error::NotPositive { lowest, .. } = error { *lowest } else { f64::MIN };
         let errors = tiles.iter().filter_map(|tile| tile.as_ref().err());
         if let Some(error) = errors.min_by(|a, b| lowest(a).total_cmp(&lowest(b))) {
             return Err(error.clone());
         }
         self.tiles
-            .extend(tiles.into_iter().flatten().filter(|tile| tile.coefficients.values.iter().any(|&x| x != 0.0)));
+            .extend(tiles.into_iter().flatten().filter(|tile| tile.coefficients.means().iter().any(|&x| x != 0.0)));
         Ok(())
     }
 
-    /// `seen` has an entry for each node, which is its local number if the tile has it.
-    fn tile(
-        &self,
-        patch: &Patch<'_>,
-        members: &[Member],
-        kind: &Kind,
-        field: &Affine<'_>,
-        seen: &mut [u16],
-    ) -> Result<Tile, Error> {
+    fn tile(&self, patch: &Patch<'_>, members: &[Member], kind: &Kind, field: &Affine<'_>) -> Result<Tile, Error> {
         let shape = Shape::new(patch.element(), kind);
-        let (mut nodes, mut locals) = (Vec::new(), vec![0; shape.nodes * members.len()]);
-        for (at, &member) in members.iter().enumerate() {
-            for (k, &node) in patch.nodes(member).iter().enumerate() {
-                let row = self.numbering.row(node);
-                let local = &mut seen[row as usize];
-                if nodes.get(*local as usize) != Some(&row) {
-                    *local = nodes.len() as u16;
-                    nodes.push(row);
-                }
-                locals[k * members.len() + at] = *local;
-            }
-        }
-        let coefficients = Coefficients::new(patch, members, field)?;
-        Ok(Tile { shape, elements: members.len(), nodes, locals, rows: Rows::new(patch, members, kind), coefficients })
+        let corner =
+            |k: usize| Corner::new(members.iter().map(|&member| self.numbering.row(patch.nodes(member)[k])).collect());
+        let (corners, coefficients) =
+            ((0..shape.nodes).map(corner).collect(), Coefficients::new(patch, members, field)?);
+        Ok(Tile { shape, elements: members.len(), corners, rows: Rows::new(patch, members, kind), coefficients })
     }
 
     pub(crate) fn finish(self, space: &Space) -> Result<FiniteElements, Error> {
@@ -86,7 +67,7 @@ impl<'a> Assembler<'a> {
         let mut valences = vec![0.0; nodes];
         for tile in &tiles {
             let sites = (tile.sites() / tile.elements) as f64;
-            tile.locals.iter().for_each(|&local| valences[tile.nodes[local as usize] as usize] += sites);
+            tile.nodes().for_each(|row| valences[row as usize] += sites);
         }
         let defects: Vec<_> = tiles.par_iter().map(|tile| defects(tile, &valences)).collect();
         let envelope = envelope(&tiles, &slots, &defects, &pattern, nodes);
@@ -177,7 +158,7 @@ fn pattern(tiles: &[Tile], unknowns: usize) -> (Pattern, Vec<Vec<u32>>) {
 /// 2 η S + γ S² at each site, where γ covers the sums that carry Gᵀ G or Gᵀ g into a node's total.
 /// So ‖computed − exact Gᵀ G d‖ is at most this times ‖d‖.
 fn defects(tile: &Tile, valences: &[f64]) -> Vec<f64> {
-    let valence = tile.nodes.iter().map(|&node| valences[node as usize]).fold(0.0, f64::max);
+    let valence = tile.nodes().map(|node| valences[node as usize]).fold(0.0, f64::max);
     let gamma = Bound::gamma(tile.shape.rows + tile.shape.inputs + 2 + valence as usize).get();
     tile.rows.sizes.iter().zip(&tile.rows.errors).map(|(size, error)| (2.0 * error + gamma * size) * size).collect()
 }
@@ -212,6 +193,6 @@ fn envelope(tiles: &[Tile], slots: &[Vec<u32>], defects: &[Vec<f64>], pattern: &
 fn contrast(tile: &Tile) -> f64 {
     let coefficients = &tile.coefficients;
     let share =
-        |site: usize| 1.0 - (coefficients.floors[site] + coefficients.unlisted[site]) / coefficients.site(site)[0];
+        |site: usize| 1.0 - (coefficients.floors[site] + coefficients.unlisted[site]) / coefficients.means()[site];
     (0..tile.sites()).map(share).fold(0.0, f64::max)
 }

@@ -1,15 +1,13 @@
 //! The coefficient of a run of elements, as a dense matrix over the terms that act there.
 
 use certnet_bound::Bound;
-use faer::{Mat, MatRef};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::product;
+use super::lanes::{add_magnitudes, vectorised};
 use crate::problem::is_moderate;
 use crate::space::{Member, Patch};
 use crate::{Error, Role, Values};
-
-/// How many terms the kernels take at a time.
-pub(super) const LANES: usize = 8;
 
 /// A coefficient whose least value is within this share of its mean, or is below [`TINY`], can reach zero.
 const NEAR_ZERO: f64 = 1e-12;
@@ -25,8 +23,10 @@ pub(super) struct Affine<'a> {
 pub(super) struct Coefficients {
     /// The terms that act here, in rising order. The first is the mean, term 0.
     pub(super) terms: Vec<u32>,
-    /// ψ_t by site and then term, and [`LANES`] zeros, so that any run of that many terms can be read.
-    pub(super) values: Vec<f64>,
+    /// ψ, with a row for each site and a column for each of those terms.
+    pub(super) values: Mat<f64>,
+    /// Σ |ψ_t| over those terms but the mean, at each site, up to a rounding for each.
+    pub(super) spreads: Vec<f64>,
     /// A number that the coefficient never falls below, at each site. It is not negative.
     pub(super) floors: Vec<f64>,
     /// A bound on the unlisted part at each site.
@@ -40,37 +40,49 @@ impl Coefficients {
         let sites = members.len() * per_element;
         let first = members[0].listed as usize * per_element;
         let listed = first..(members[members.len() - 1].listed as usize + 1) * per_element;
-        // The tile's site for each listed one. Sites of elements that are not members go to a spare site at the end.
-        let mut places = vec![sites; listed.len()];
-        for (at, member) in members.iter().enumerate() {
-            let places = &mut places[member.listed as usize * per_element - first..][..per_element];
-            places.iter_mut().enumerate().for_each(|(site, place)| *place = site * members.len() + at);
-        }
+        // Where each site of the tile is among the listed ones.
+        let places = (0..per_element)
+            .flat_map(|site| members.iter().map(move |member| member.listed as usize * per_element + site));
+        let places: Vec<usize> = places.map(|place| place - first).collect();
+        let in_order = per_element == 1 && listed.len() == sites;
+        let mut buffer = vec![0.0; listed.len()];
+        let mut copy = |values: &Values, out: &mut [f64]| match values {
+            Values::Dense(values) if in_order => out.copy_from_slice(&values[listed.clone()]),
+            _ => {
+                buffer.fill(0.0);
+                values.for_each(listed.clone(), |site, value| buffer[site - first] = value);
+                out.iter_mut().zip(&places).for_each(|(out, &place)| *out = buffer[place]);
+            }
+        };
 
         let active: Vec<_> = field.terms.iter().filter(|term| term.0 == 0 || term.1.touches(listed.clone())).collect();
-        let width = active.len();
-        let mut values = vec![0.0; (sites + 1) * width + LANES];
-        let mut unlisted = vec![0.0; sites + 1];
+        let (mut values, mut spreads, mut unlisted) =
+            (Mat::zeros(sites, active.len()), vec![0.0; sites], vec![0.0; sites]);
         for (column, (_, term)) in active.iter().enumerate() {
-            term.for_each(listed.clone(), |site, value| values[places[site - first] * width + column] = value);
+            copy(term, values.col_as_slice_mut(column));
+            if column > 0 {
+                vectorised(
+                    #[inline(always)]
+                    || add_magnitudes(&mut spreads, values.col_as_slice(column)),
+                );
+            }
         }
         if let Some(bound) = field.unlisted {
-            bound.for_each(listed, |site, value| unlisted[places[site - first]] = value.abs());
+            copy(bound, &mut unlisted);
+            unlisted.iter_mut().for_each(|bound| *bound = bound.abs());
         }
-        unlisted.truncate(sites);
 
         let terms = active.iter().map(|term| term.0).collect();
-        let mut coefficients = Self { terms, values, floors: Vec::with_capacity(sites), unlisted };
+        let mut coefficients = Self { terms, values, spreads, floors: Vec::with_capacity(sites), unlisted };
         let place = |site: usize| patch.place(members[site % members.len()], site / members.len());
         coefficients.find_floors(field.role, place).map(|()| coefficients)
     }
 
     fn find_floors(&mut self, role: Role, place: impl Fn(usize) -> Vec<f64>) -> Result<(), Error> {
-        let width = self.terms.len();
-        let growth = (Bound::of(1.0) + Bound::gamma(width + 2)).get();
+        let growth = (Bound::of(1.0) + Bound::gamma(self.terms.len() + 2)).get();
         let mut worst: Option<(f64, usize)> = None;
-        for (site, (row, &unlisted)) in self.values.chunks_exact_mut(width).zip(&self.unlisted).enumerate() {
-            let (mean, spread) = (row[0], sum_abs(&row[1..]) + unlisted);
+        for (site, (&listed, &unlisted)) in self.spreads.iter().zip(&self.unlisted).enumerate() {
+            let (mean, spread) = (self.values[(site, 0)], listed + unlisted);
             if !is_moderate(mean.abs() + spread) {
                 return Err(Error::NotFinite { role, position: place(site) });
             }
@@ -80,7 +92,8 @@ impl Coefficients {
             } else if lowest >= -tolerance && role != Role::Diffusion {
                 // A range that starts at zero may end a few ulps below it once formulas are rounded. The mean takes
                 // up that deficit, so that the coefficient is never negative.
-                row[0] = mean.max(row[1..].iter().fold(unlisted, |sum, slope| add_upward(sum, slope.abs())));
+                let slopes = self.values.row(site).iter().skip(1);
+                self.values[(site, 0)] = mean.max(slopes.fold(unlisted, |sum, slope| add_upward(sum, slope.abs())));
                 self.floors.push(0.0);
             } else if worst.is_none_or(|worst| lowest < worst.0) {
                 worst = Some((lowest, site));
@@ -88,28 +101,24 @@ impl Coefficients {
         }
         let Some((lowest, site)) = worst else { return Ok(()) };
         let mut acting: Vec<_> =
-            self.site(site).iter().zip(&self.terms).skip(1).filter(|term| *term.0 != 0.0).collect();
+            self.values.row(site).iter().zip(&self.terms).skip(1).filter(|term| *term.0 != 0.0).collect();
         acting.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
         let parameters = acting.iter().map(|&(_, &term)| term as usize - 1).collect();
         Err(Error::NotPositive { role, position: place(site), lowest, parameters })
     }
 
-    /// ψ_t at one site, for each term that acts here.
-    #[inline(always)]
-    pub(super) fn site(&self, site: usize) -> &[f64] {
-        &self.values[site * self.terms.len()..][..self.terms.len()]
-    }
-
-    /// ψ, with a row for each term that acts here and a column for each site.
-    pub(super) fn matrix(&self) -> MatRef<'_, f64> {
-        let (terms, sites) = (self.terms.len(), self.floors.len());
-        MatRef::from_column_major_slice(&self.values[..terms * sites], terms, sites)
+    /// ψ_0 at each site.
+    pub(super) fn means(&self) -> &[f64] {
+        self.values.col_as_slice(0)
     }
 
     /// Makes `out` the coefficient by site, and then by column of `points`.
     pub(super) fn at(&self, points: MatRef<'_, f64>, out: &mut Vec<f64>) {
         let factor = |point, at: usize| self.terms[at].checked_sub(1).map_or(1.0, |j| points[(j as usize, point)]);
-        product(out, Mat::from_fn(points.ncols(), self.terms.len(), factor).as_ref(), self.matrix());
+        let factors = Mat::from_fn(points.ncols(), self.terms.len(), factor);
+        out.resize(points.ncols() * self.floors.len(), 0.0);
+        let out = MatMut::from_column_major_slice_mut(out, points.ncols(), self.floors.len());
+        matmul(out, Accum::Replace, factors.as_ref(), self.values.transpose(), 1.0, Par::Seq);
     }
 
     /// Adds `sums`, which has an entry for each term that acts here, to `totals`, which has one for every term.
@@ -121,14 +130,6 @@ impl Coefficients {
             self.terms.iter().zip(sums).for_each(|(&term, sum)| totals[term as usize] += sum);
         }
     }
-}
-
-/// Σ |x|, in independent lanes.
-#[inline(always)]
-pub(super) fn sum_abs(values: &[f64]) -> f64 {
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let lanes = chunks.iter().fold([0.0; LANES], |sums, chunk| std::array::from_fn(|k| sums[k] + chunk[k].abs()));
-    lanes.iter().chain(rest).map(|x| x.abs()).sum()
 }
 
 /// A number that is at least a + b, and equals it if that is a double. Neither may be negative.

@@ -13,6 +13,8 @@
 mod apply;
 mod assembler;
 mod coefficients;
+mod corner;
+mod lanes;
 mod profile;
 mod project;
 mod rows;
@@ -22,12 +24,14 @@ mod tile;
 pub(crate) use assembler::Assembler;
 pub(crate) use rows::Kind;
 
+use std::borrow::Cow;
+
 use certnet_affine::{Envelope, Operator, Pattern, Profile};
 use certnet_bound::Bound;
-use faer::linalg::matmul::matmul;
-use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+use faer::{ColRef, Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
+use lanes::vectorised;
 use profile::Weights;
 use tile::{Scratch, Tile};
 
@@ -97,12 +101,8 @@ impl Operator for FiniteElements {
             vectorised(
                 #[inline(always)]
                 || {
-                    tile.forces(ColRef::from_slice(v), &mut scratch);
-                    for (locals, forces, sites) in tile.force_runs(&scratch.forces) {
-                        for ((&local, force), coefficient) in locals.iter().zip(forces).zip(&coefficients[sites]) {
-                            product[tile.nodes[local as usize] as usize] += coefficient * force;
-                        }
-                    }
+                    tile.find_forces(v, &mut scratch);
+                    tile.add_forces(&coefficients, &scratch, &mut product);
                 },
             );
         }
@@ -150,16 +150,11 @@ fn summation_depth(tiles: &[Tile]) -> usize {
     tiles.iter().map(Tile::sites).max().unwrap_or(0) + BATCH + tiles.len().div_ceil(BATCH)
 }
 
-/// Runs `kernel`, which must be inlined with all that it calls, with the widest SIMD that the processor has.
-#[inline(always)]
-fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(kernel)
-}
-
-/// Makes `out` the product of two matrices, by columns.
-#[inline(never)]
-fn product(out: &mut Vec<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    out.resize(left.nrows() * right.ncols(), 0.0);
-    let out = MatMut::from_column_major_slice_mut(out, left.nrows(), right.ncols());
-    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+/// Each column as a slice.
+fn columns<'a>(block: MatRef<'a, f64>) -> Vec<Cow<'a, [f64]>> {
+    let slice = |column: ColRef<'a, f64>| match column.try_as_col_major() {
+        Some(contiguous) => Cow::Borrowed(contiguous.as_slice()),
+        None => column.iter().copied().collect(),
+    };
+    block.col_iter().map(slice).collect()
 }

@@ -9,13 +9,15 @@
 //! - **Projection.** A site's term errs by at most |ψ_t| (γ x_w x_v + x_w z_v + z_w x_v + z_w z_v). For any κ in [γ, 1]
 //!   that is at most |ψ_t| e_w e_v with e = √κ x + z / √κ, and e² ≤ 2 κ x² + 2 z² / κ.
 
+use std::borrow::Cow;
+
 use certnet_affine::Profile;
 use certnet_bound::Bound;
 use faer::MatRef;
 
-use super::coefficients::{LANES, sum_abs};
-use super::tile::{Scratch, Tile, add_products, zeros};
-use super::{FiniteElements, product, summation_depth, vectorised};
+use super::lanes::{dot, inner_products, sum_products, vectorised};
+use super::tile::{Scratch, Tile};
+use super::{FiniteElements, columns, summation_depth};
 use crate::geometry::MARGIN;
 
 /// τ in (x + z)² ≤ (1 + τ) x² + (1 + 1 / τ) z².
@@ -59,14 +61,14 @@ impl Weights {
         let weigh = |site: usize| {
             let (size, error) = (tile.rows.sizes[site], tile.rows.errors[site]);
             let kappa = (gamma + 8.0 * error / size.max(f64::MIN_POSITIVE)).min(1.0);
-            let weight = 2.0 * MARGIN * sum_abs(coefficients.site(site));
+            let weight = 2.0 * MARGIN * (coefficients.means()[site] + coefficients.spreads[site]);
             (weight * kappa, weight * error * error / kappa)
         };
         let (of_samples, of_inputs) = sites.clone().map(weigh).unzip();
 
         let bare: Vec<usize> = sites.filter(|&site| coefficients.floors[site] == 0.0).collect();
-        let surcharge = |acts: &dyn Fn(usize) -> f64| {
-            if bare.iter().any(|&site| acts(site) != 0.0) { f64::INFINITY } else { UNDERFLOW }
+        let surcharge = |values: &[f64]| {
+            if bare.iter().any(|&site| values[site] != 0.0) { f64::INFINITY } else { UNDERFLOW }
         };
         let has_unlisted = coefficients.unlisted.iter().any(|&bound| bound != 0.0);
         Self {
@@ -74,23 +76,23 @@ impl Weights {
             application: application.collect(),
             projection: [of_samples, of_inputs],
             surcharges: (0..coefficients.terms.len())
-                .map(|at| surcharge(&|site| coefficients.site(site)[at]))
+                .map(|at| surcharge(coefficients.values.col_as_slice(at)))
                 .collect(),
-            unlisted_surcharge: has_unlisted.then(|| surcharge(&|site| coefficients.unlisted[site])),
+            unlisted_surcharge: has_unlisted.then(|| surcharge(&coefficients.unlisted)),
         }
     }
 }
 
 pub(super) fn profiles(operator: &FiniteElements, vectors: MatRef<'_, f64>) -> Vec<Profile> {
     let terms = operator.parameters + 1;
-    let stride = 2 * terms + SCALARS;
-    let totals = operator.sum_over_tiles(stride * vectors.ncols(), &|tiles, totals| {
+    let (stride, vectors) = (2 * terms + SCALARS, columns(vectors));
+    let totals = operator.sum_over_tiles(stride * vectors.len(), &|tiles, totals| {
         let mut work = Work::default();
         vectorised(
             #[inline(always)]
             || {
                 for at in tiles {
-                    work.add_tile(&operator.tiles[at], &operator.weights[at], vectors, terms, totals);
+                    work.add_tile(&operator.tiles[at], &operator.weights[at], &vectors, terms, totals);
                 }
             },
         );
@@ -111,6 +113,7 @@ pub(super) fn profiles(operator: &FiniteElements, vectors: MatRef<'_, f64>) -> V
 #[derive(Default)]
 struct Work {
     scratch: Scratch,
+    samples: Vec<f64>,
     /// x², and then a bound on (x + z)², at each site.
     energies: Vec<f64>,
     /// ‖d‖² at each site.
@@ -119,32 +122,35 @@ struct Work {
     live: Vec<usize>,
     /// For each of them, the weights of ψ_t² in its action and in its application error.
     panel: Vec<f64>,
-    squares: Vec<f64>,
     sums: Vec<f64>,
 }
 
 impl Work {
     /// Adds the tile's part to `totals`, which has for each vector its actions, application errors and [`SCALARS`].
     #[inline(always)]
-    fn add_tile(&mut self, tile: &Tile, weights: &Weights, vectors: MatRef<'_, f64>, terms: usize, totals: &mut [f64]) {
+    fn add_tile(
+        &mut self,
+        tile: &Tile,
+        weights: &Weights,
+        vectors: &[Cow<'_, [f64]>],
+        terms: usize,
+        totals: &mut [f64],
+    ) {
         let (coefficients, sites, stride) = (&tile.coefficients, tile.sites(), 2 * terms + SCALARS);
         self.live.clear();
-        self.panel.clear();
-        for (at, vector) in vectors.col_iter().enumerate() {
-            tile.sample(vector, &mut self.scratch);
+        self.samples.resize(tile.shape.rows * sites, 0.0);
+        self.panel.resize(2 * vectors.len() * sites, 0.0);
+        for (at, vector) in vectors.iter().enumerate() {
+            tile.sample(vector, &mut self.scratch, &mut self.samples);
             if self.scratch.inputs.iter().any(|&input| input != 0.0) {
-                self.live.push(at);
                 self.weigh(tile, weights, &mut totals[at * stride + 2 * terms..][..SCALARS]);
+                self.live.push(at);
             }
         }
 
-        let active = coefficients.terms.len();
-        self.squares.resize(active * sites, 0.0);
-        for (square, value) in self.squares.iter_mut().zip(&coefficients.values) {
-            *square = value * value;
-        }
-        let squares = MatRef::from_column_major_slice(&self.squares, active, sites);
-        product(&mut self.sums, squares, MatRef::from_column_major_slice(&self.panel, sites, 2 * self.live.len()));
+        let (active, width) = (coefficients.terms.len(), 2 * self.live.len());
+        let panel = MatRef::from_column_major_slice(&self.panel[..sites * width], sites, width);
+        inner_products::<true>(&mut self.sums, coefficients.values.as_ref(), panel);
         for (&at, sums) in self.live.iter().zip(self.sums.chunks_exact_mut(2 * active)) {
             let (actions, errors) = sums.split_at_mut(active);
             for ((action, error), surcharge) in actions.iter_mut().zip(&mut *errors).zip(&weights.surcharges) {
@@ -159,14 +165,10 @@ impl Work {
     #[inline(always)]
     fn weigh(&mut self, tile: &Tile, weights: &Weights, scalars: &mut [f64]) {
         let (energies, inputs, sites) = (&mut self.energies, &mut self.inputs, tile.sites());
-        zeros(energies, sites);
-        for samples in self.scratch.samples.chunks_exact(sites) {
-            add_products(energies, samples, samples);
-        }
-        zeros(inputs, tile.elements);
-        for values in self.scratch.inputs.chunks_exact(tile.elements) {
-            add_products(inputs, values, values);
-        }
+        energies.resize(sites, 0.0);
+        sum_products(energies, tile.shape.rows, |row| [&self.samples[row * sites..]; 2]);
+        inputs.resize(tile.elements, 0.0);
+        sum_products(inputs, tile.shape.inputs, |input| [&self.scratch.inputs[input * tile.elements..]; 2]);
         while inputs.len() < sites {
             inputs.extend_from_within(..tile.elements);
         }
@@ -175,28 +177,14 @@ impl Work {
         for ((energy, input), error) in energies.iter_mut().zip(&*inputs).zip(&tile.rows.errors) {
             *energy = (1.0 + SPLIT) * *energy + (1.0 + 1.0 / SPLIT) * error * error * input;
         }
-        let first = self.panel.len();
-        self.panel.resize(first + 2 * sites, 0.0);
-        let (actions, errors) = self.panel[first..].split_at_mut(sites);
-        add_products(actions, &weights.compliances, energies);
-        add_products(errors, &weights.application, inputs);
+        let (actions, errors) = self.panel[2 * self.live.len() * sites..][..2 * sites].split_at_mut(sites);
+        sum_products(actions, 1, |_| [&weights.compliances, energies]);
+        sum_products(errors, 1, |_| [&weights.application, inputs]);
         if let Some(surcharge) = weights.unlisted_surcharge {
             let bounds = &tile.coefficients.unlisted;
             scalars[2] += dot(bounds, energies) + UNDERFLOW;
-            zeros(inputs, sites);
-            add_products(inputs, bounds, bounds);
+            sum_products(inputs, 1, |_| [bounds, bounds]);
             scalars[1] += dot(inputs, actions) + surcharge;
         }
     }
-}
-
-/// a · b, in independent lanes.
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        add_products(&mut sums, a, b);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

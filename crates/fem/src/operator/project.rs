@@ -1,34 +1,45 @@
 //! wᵀ A_t v = Σ_s ψ_t(s) g_w(s) · g_v(s) for every term: in each tile, one matrix product.
 
+use std::borrow::Cow;
+
 use faer::{Mat, MatRef};
 
-use super::tile::{Scratch, Tile, add_products};
-use super::{FiniteElements, product, vectorised};
+use super::lanes::{PANEL, inner_products, sum_products, vectorised};
+use super::tile::{Scratch, Tile};
+use super::{FiniteElements, columns};
 
-/// The number of pairs of vectors in one matrix product, so that its factors stay in the cache.
-const PANEL: usize = 48;
-
-pub(super) fn project(operator: &FiniteElements, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> {
-    // A pair of columns that both blocks hold is computed once, not twice.
-    let twin = |a: usize| (0..right.ncols()).find(|&b| is_same_column(left, a, right, b));
-    let twins: Vec<Option<usize>> = (0..left.ncols()).map(twin).collect();
-    let (mut pairs, mut places) = (Vec::new(), vec![0; left.ncols() * right.ncols()]);
+pub(super) fn project<'a>(operator: &FiniteElements, left: MatRef<'a, f64>, right: MatRef<'a, f64>) -> Vec<Mat<f64>> {
+    // A column that both blocks hold is sampled once, and each pair of distinct columns is computed once.
+    let (mut vectors, mut places) = (columns(left), Vec::new());
+    let mut place_of = |column: Cow<'a, [f64]>| {
+        vectors.iter().position(|known| std::ptr::eq(&**known, &*column)).unwrap_or_else(|| {
+            vectors.push(column);
+            vectors.len() - 1
+        })
+    };
+    let rights: Vec<usize> = columns(right).into_iter().map(&mut place_of).collect();
+    let mut pairs = Vec::new();
     for a in 0..left.ncols() {
-        for b in 0..right.ncols() {
-            let mirror = twins[a].zip(twins[..a].iter().position(|&twin| twin == Some(b)));
-            places[a * right.ncols() + b] = mirror.map_or(pairs.len(), |(b, a)| places[a * right.ncols() + b]);
-            pairs.extend(mirror.is_none().then_some((a, b)));
+        let twin = rights.iter().position(|&b| b == a);
+        for &b in &rights {
+            match twin {
+                Some(twin) if b < a => places.push(places[b * rights.len() + twin]),
+                _ => {
+                    places.push(pairs.len());
+                    pairs.push((a, b));
+                }
+            }
         }
     }
 
     let terms = operator.parameters + 1;
     let totals = operator.sum_over_tiles(terms * pairs.len(), &|tiles, totals| {
-        let mut work = Work::default();
+        let mut work = Work { scratch: Scratch::default(), samples: Mat::new(), panel: Mat::new(), sums: Vec::new() };
         vectorised(
             #[inline(always)]
             || {
                 for tile in &operator.tiles[tiles] {
-                    work.add_tile(tile, [left, right], &pairs, terms, totals);
+                    work.add_tile(tile, &vectors, &pairs, terms, totals);
                 }
             },
         );
@@ -38,17 +49,12 @@ pub(super) fn project(operator: &FiniteElements, left: MatRef<'_, f64>, right: M
     (0..terms).map(matrix).collect()
 }
 
-fn is_same_column(left: MatRef<'_, f64>, a: usize, right: MatRef<'_, f64>, b: usize) -> bool {
-    left.col(a).as_ptr() == right.col(b).as_ptr() && left.row_stride() == right.row_stride()
-}
-
-#[derive(Default)]
 struct Work {
     scratch: Scratch,
-    /// For each block, the samples of each column.
-    samples: [Vec<f64>; 2],
-    /// g_w · g_v by pair and then site.
-    panel: Vec<f64>,
+    /// The samples of each vector.
+    samples: Mat<f64>,
+    /// g_w · g_v at each site, for a few pairs.
+    panel: Mat<f64>,
     sums: Vec<f64>,
 }
 
@@ -58,32 +64,23 @@ impl Work {
     fn add_tile(
         &mut self,
         tile: &Tile,
-        blocks: [MatRef<'_, f64>; 2],
+        vectors: &[Cow<'_, [f64]>],
         pairs: &[(usize, usize)],
         terms: usize,
         totals: &mut [f64],
     ) {
-        for (block, samples) in blocks.iter().zip(&mut self.samples) {
-            samples.clear();
-            for column in block.col_iter() {
-                tile.sample(column, &mut self.scratch);
-                samples.extend_from_slice(&self.scratch.samples);
-            }
+        let (sites, rows, coefficients) = (tile.sites(), tile.shape.rows, &tile.coefficients);
+        self.samples.resize_with(rows * sites, vectors.len(), |_, _| 0.0);
+        self.panel.resize_with(sites, PANEL, |_, _| 0.0);
+        for (at, vector) in vectors.iter().enumerate() {
+            tile.sample(vector, &mut self.scratch, self.samples.col_as_slice_mut(at));
         }
-        let (sites, length, coefficients) = (tile.sites(), tile.shape.rows * tile.sites(), &tile.coefficients);
         for (pairs, totals) in pairs.chunks(PANEL).zip(totals.chunks_mut(PANEL * terms)) {
-            self.panel.resize(pairs.len() * sites, 0.0);
-            for (&(a, b), products) in pairs.iter().zip(self.panel.chunks_exact_mut(sites)) {
-                let (w, v) = (&self.samples[0][a * length..][..length], &self.samples[1][b * length..][..length]);
-                for ((product, w), v) in products.iter_mut().zip(w).zip(v) {
-                    *product = w * v;
-                }
-                for row in 1..tile.shape.rows {
-                    add_products(products, &w[row * sites..], &v[row * sites..]);
-                }
+            for (at, &(a, b)) in pairs.iter().enumerate() {
+                let (w, v) = (self.samples.col_as_slice(a), self.samples.col_as_slice(b));
+                sum_products(self.panel.col_as_slice_mut(at), rows, |row| [&w[row * sites..], &v[row * sites..]]);
             }
-            let panel = MatRef::from_column_major_slice(&self.panel, sites, pairs.len());
-            product(&mut self.sums, coefficients.matrix(), panel);
+            inner_products::<false>(&mut self.sums, coefficients.values.as_ref(), self.panel.subcols(0, pairs.len()));
             for (sums, totals) in self.sums.chunks_exact(coefficients.terms.len()).zip(totals.chunks_exact_mut(terms)) {
                 coefficients.add_by_term(sums, totals);
             }

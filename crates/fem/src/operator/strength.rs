@@ -6,9 +6,9 @@
 use certnet_bound::Bound;
 use rayon::prelude::*;
 
-use super::coefficients::sum_abs;
+use super::FiniteElements;
+use super::lanes::{add_magnitudes, largest_product, vectorised};
 use super::tile::Tile;
-use super::{FiniteElements, vectorised};
 
 pub(super) fn strengths(operator: &FiniteElements, groups: &[Vec<usize>]) -> Vec<Bound> {
     let mut group_of = vec![None; operator.parameters + 1];
@@ -33,26 +33,21 @@ pub(super) fn strengths(operator: &FiniteElements, groups: &[Vec<usize>]) -> Vec
 #[inline(always)]
 fn largest_ratios(tile: &Tile, group_of: &[Option<usize>], groups: usize) -> Vec<f64> {
     let coefficients = &tile.coefficients;
-    // Neighbouring terms of one group are summed together.
-    let (mut runs, mut first) = (Vec::new(), 0);
-    for run in coefficients.terms.chunk_by(|&a, &b| group_of[a as usize] == group_of[b as usize]) {
-        runs.extend(group_of[run[0] as usize].map(|group| (group, first..first + run.len())));
-        first += run.len();
+    let grouped = |(at, &term): (usize, &u32)| Some((group_of[term as usize]?, at));
+    let mut columns: Vec<_> = coefficients.terms.iter().enumerate().filter_map(grouped).collect();
+    columns.sort_unstable();
+    // Where the floor is zero, a ratio is infinite if the group acts, and else NaN, which is passed over.
+    let mut scales = coefficients.floors.clone();
+    for (scale, mean) in scales.iter_mut().zip(coefficients.means()) {
+        *scale = (scale.sqrt() * mean.sqrt()).recip();
     }
-    runs.sort_by_key(|run| run.0);
-    let scale = |site: usize| (coefficients.floors[site].sqrt() * coefficients.site(site)[0].sqrt()).recip();
-    let scales: Vec<f64> = (0..tile.sites()).map(scale).collect();
-    let mut ratios = vec![0.0f64; groups];
-    for runs in runs.chunk_by(|a, b| a.0 == b.0) {
-        let mut largest = 0.0f64;
-        for (site, scale) in scales.iter().enumerate() {
-            let sum: f64 = runs.iter().map(|(_, run)| sum_abs(&coefficients.site(site)[run.clone()])).sum();
-            // Where the floor is zero, this is infinite if the group acts, and else NaN, which never compares greater.
-            if sum * scale > largest {
-                largest = sum * scale;
-            }
+    let (mut ratios, mut sums) = (vec![0.0; groups], vec![0.0; tile.sites()]);
+    for group in columns.chunk_by(|a, b| a.0 == b.0) {
+        sums.fill(0.0);
+        for &(_, at) in group {
+            add_magnitudes(&mut sums, coefficients.values.col_as_slice(at));
         }
-        ratios[runs[0].0] = largest;
+        ratios[group[0].0] = largest_product(&sums, &scales);
     }
     ratios
 }

@@ -1,20 +1,16 @@
 //! A run of elements of one form, stored so that loops over its elements vectorise.
 
-use std::ops::Range;
-
-use faer::ColRef;
-
-use super::coefficients::{Coefficients, LANES};
+use super::coefficients::Coefficients;
+use super::corner::Corner;
+use super::lanes::{subtract, sum_products};
 use super::rows::{Rows, Shape};
 use crate::catalogue::NONE;
 
 pub(super) struct Tile {
     pub(super) shape: Shape,
     pub(super) elements: usize,
-    /// The distinct nodes of the elements, as the system numbers them.
-    pub(super) nodes: Vec<u32>,
-    /// Positions in `nodes`, by node of the element and then element.
-    pub(super) locals: Vec<u16>,
+    /// One for each node of the element.
+    pub(super) corners: Vec<Corner>,
     pub(super) rows: Rows,
     pub(super) coefficients: Coefficients,
 }
@@ -22,13 +18,14 @@ pub(super) struct Tile {
 /// Memory that the kernels reuse from tile to tile.
 #[derive(Default)]
 pub(super) struct Scratch {
-    nodal: Vec<f64>,
+    /// The value at each element's first node.
+    origins: Vec<f64>,
     /// d, by input and then element.
     pub(super) inputs: Vec<f64>,
     /// g, by row and then site.
-    pub(super) samples: Vec<f64>,
+    samples: Vec<f64>,
     /// Bᵀ Gᵀ g, by node of the element and then site.
-    pub(super) forces: Vec<f64>,
+    forces: Vec<f64>,
     /// −Σ of the columns of G, by row and then site: the column of G B for the first node.
     first_column: Vec<f64>,
     /// One entry of Bᵀ Gᵀ G B at each site.
@@ -43,7 +40,12 @@ impl Tile {
 
     /// The system's number for one node of each element.
     pub(super) fn corner(&self, node: usize) -> impl Iterator<Item = u32> {
-        self.locals[node * self.elements..][..self.elements].iter().map(|&local| self.nodes[local as usize])
+        self.corners[node].rows.iter().copied()
+    }
+
+    /// The system's number for every node of every element.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = u32> {
+        self.corners.iter().flat_map(|corner| corner.rows.iter().copied())
     }
 
     /// One entry of G at each site.
@@ -52,68 +54,65 @@ impl Tile {
         &self.rows.values[(row * self.shape.inputs + input) * self.sites()..][..self.sites()]
     }
 
-    /// Sets the inputs and samples of `vector`.
+    /// Sets the inputs of `vector`, and writes its samples by row and then site.
     #[inline(always)]
-    pub(super) fn sample(&self, vector: ColRef<'_, f64>, scratch: &mut Scratch) {
-        let Scratch { nodal, inputs, samples, .. } = scratch;
+    pub(super) fn sample(&self, vector: &[f64], scratch: &mut Scratch, samples: &mut [f64]) {
+        let Scratch { origins, inputs, .. } = scratch;
         let (shape, elements) = (self.shape, self.elements);
-        nodal.clear();
-        nodal.extend(self.nodes.iter().map(|&node| vector[node as usize]));
-        inputs.clear();
+        inputs.resize(shape.inputs * elements, 0.0);
         if shape.takes_differences() {
-            let (origins, others) = self.locals.split_at(elements);
-            for ends in others.chunks_exact(elements) {
-                inputs.extend(
-                    ends.iter().zip(origins).map(|(&end, &origin)| nodal[end as usize] - nodal[origin as usize]),
-                );
-            }
-        } else {
-            inputs.extend(self.locals.iter().map(|&local| nodal[local as usize]));
+            origins.resize(elements, 0.0);
+            self.corners[0].gather(vector, origins);
         }
-
-        zeros(samples, shape.rows * self.sites());
+        for (corner, inputs) in self.corners[shape.nodes - shape.inputs..].iter().zip(inputs.chunks_exact_mut(elements))
+        {
+            corner.gather(vector, inputs);
+            if shape.takes_differences() {
+                subtract(inputs, origins);
+            }
+        }
         for (row, samples) in samples.chunks_exact_mut(self.sites()).enumerate() {
-            for (input, values) in inputs.chunks_exact(elements).enumerate() {
-                let entries = self.row_entry(row, input).chunks_exact(elements);
-                for (samples, entries) in samples.chunks_exact_mut(elements).zip(entries) {
-                    add_products(samples, entries, values);
-                }
+            for (run, samples) in samples.chunks_exact_mut(elements).enumerate() {
+                let factors = |input| [&self.row_entry(row, input)[run * elements..], &inputs[input * elements..]];
+                sum_products(samples, shape.inputs, factors);
             }
         }
     }
 
-    /// Sets the inputs, samples and forces of `vector`.
+    /// Prepares for [`Tile::add_forces`].
     #[inline(always)]
-    pub(super) fn forces(&self, vector: ColRef<'_, f64>, scratch: &mut Scratch) {
-        self.sample(vector, scratch);
+    pub(super) fn find_forces(&self, vector: &[f64], scratch: &mut Scratch) {
         let (shape, sites) = (self.shape, self.sites());
-        zeros(&mut scratch.forces, shape.nodes * sites);
+        let mut samples = std::mem::take(&mut scratch.samples);
+        samples.resize(shape.rows * sites, 0.0);
+        self.sample(vector, scratch, &mut samples);
+        scratch.forces.resize(shape.nodes * sites, 0.0);
         let (first, others) = scratch.forces.split_at_mut((shape.nodes - shape.inputs) * sites);
+        first.fill(0.0);
         for (input, forces) in others.chunks_exact_mut(sites).enumerate() {
-            for (row, samples) in scratch.samples.chunks_exact(sites).enumerate() {
-                add_products(forces, self.row_entry(row, input), samples);
-            }
+            sum_products(forces, shape.rows, |row| [self.row_entry(row, input), &samples[row * sites..]]);
             subtract(first, forces);
         }
+        scratch.samples = samples;
     }
 
-    /// Cuts `forces` into runs with an entry for each element, and gives each with its local nodes and its sites.
+    /// Adds each site's force times its coefficient to the rows that `out` has.
     #[inline(always)]
-    pub(super) fn force_runs<'a>(
-        &'a self,
-        forces: &'a [f64],
-    ) -> impl Iterator<Item = (&'a [u16], &'a [f64], Range<usize>)> {
-        let elements = self.elements;
-        self.locals.chunks_exact(elements).zip(forces.chunks_exact(self.sites())).flat_map(move |(locals, forces)| {
-            let runs = forces.chunks_exact(elements).enumerate();
-            runs.map(move |(run, forces)| (locals, forces, run * elements..(run + 1) * elements))
-        })
+    pub(super) fn add_forces(&self, coefficients: &[f64], scratch: &Scratch, out: &mut [f64]) {
+        for (node, corner) in self.corners.iter().enumerate() {
+            let mut first = 0;
+            while first < self.sites() {
+                corner.scatter(&coefficients[first..], &scratch.forces[node * self.sites() + first..], out);
+                first += self.elements;
+            }
+        }
     }
 
     /// Prepares for [`Tile::matrix_entry`].
     #[inline(always)]
     pub(super) fn begin_matrix(&self, scratch: &mut Scratch) {
-        zeros(&mut scratch.first_column, self.shape.rows * self.sites());
+        scratch.first_column.clear();
+        scratch.first_column.resize(self.shape.rows * self.sites(), 0.0);
         for (row, first) in scratch.first_column.chunks_exact_mut(self.sites()).enumerate() {
             for input in 0..self.shape.inputs {
                 subtract(first, self.row_entry(row, input));
@@ -124,14 +123,13 @@ impl Tile {
     /// Sets the entry that joins two nodes of the element.
     #[inline(always)]
     pub(super) fn matrix_entry(&self, (i, k): (usize, usize), scratch: &mut Scratch) {
-        zeros(&mut scratch.entry, self.sites());
-        for (row, first) in scratch.first_column.chunks_exact(self.sites()).enumerate() {
-            let column = |node: usize| match node.checked_sub(self.shape.nodes - self.shape.inputs) {
-                Some(input) => self.row_entry(row, input),
-                None => first,
-            };
-            add_products(&mut scratch.entry, column(i), column(k));
-        }
+        let Scratch { entry, first_column, .. } = scratch;
+        let column = |row: usize, node: usize| match node.checked_sub(self.shape.nodes - self.shape.inputs) {
+            Some(input) => self.row_entry(row, input),
+            None => &first_column[row * self.sites()..],
+        };
+        entry.resize(self.sites(), 0.0);
+        sum_products(entry, self.shape.rows, |row| [column(row, i), column(row, k)]);
     }
 
     /// Adds the element matrices to `values`, for several coefficients side by side at each site.
@@ -146,7 +144,7 @@ impl Tile {
                 let coefficients = &coefficients[run * self.elements * width..];
                 match width {
                     1 => scatter_run(slots, entries, coefficients, values, 1),
-                    LANES => scatter_run(slots, entries, coefficients, values, LANES),
+                    8 => scatter_run(slots, entries, coefficients, values, 8),
                     16 => scatter_run(slots, entries, coefficients, values, 16),
                     0 => {}
                     _ => scatter_run(slots, entries, coefficients, values, width),
@@ -164,27 +162,5 @@ fn scatter_run(slots: &[u32], entries: &[f64], coefficients: &[f64], values: &mu
                 *value += entry * coefficient;
             }
         }
-    }
-}
-
-/// Makes `buffer` hold `length` zeros.
-#[inline(always)]
-pub(super) fn zeros(buffer: &mut Vec<f64>, length: usize) {
-    buffer.clear();
-    buffer.resize(length, 0.0);
-}
-
-/// out += a ∘ b.
-#[inline(always)]
-pub(super) fn add_products(out: &mut [f64], a: &[f64], b: &[f64]) {
-    for ((out, a), b) in out.iter_mut().zip(a).zip(b) {
-        *out += a * b;
-    }
-}
-
-#[inline(always)]
-fn subtract(out: &mut [f64], values: &[f64]) {
-    for (out, value) in out.iter_mut().zip(values) {
-        *out -= value;
     }
 }

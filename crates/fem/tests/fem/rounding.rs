@@ -251,6 +251,10 @@ fn applications_and_actions_are_within_their_profiles() {
             }
             assert!(0.0 < error && error <= profile.application_error.get(), "{}", case.name);
             assert!(!case.is_regular || profile.application_error.get() < 1e-9 * size, "{}", case.name);
+            let [mean, first, second] = [0, 1, 2].map(|term| case.product(term, vector));
+            let both: Vec<RBig> = first.iter().zip(&second).map(|(a, b)| a - b).collect();
+            let strength = operator.strengths(&[vec![2, 1]])[0].get();
+            assert!(dual_norm(&both) <= strength * rounded(&case.dot(vector, &mean)).sqrt(), "{}", case.name);
             let unlisted = case.product(TERMS, vector);
             assert!(dual_norm(&unlisted) <= profile.unlisted_action.get(), "{}", case.name);
             let share = rounded(&case.dot(vector, &unlisted)).sqrt() / profile.unlisted_energy.get();

@@ -182,3 +182,15 @@ fn the_later_boundary_holds_a_shared_node() {
     let outputs = [[0.0; 3], [1.0, 0.0, 0.0]].map(Quantity::Point).to_vec();
     assert_close(&solve(Problem { boundaries, outputs, ..laplace() }, &space, &[]), &[0.0, 5.0], 1e-13);
 }
+
+#[test]
+fn a_group_is_as_strong_as_its_slopes_at_their_worst_site() {
+    let space = unit_box(1, 300, Order::P1);
+    let step = |x: Point| if (0.4..0.41).contains(&x[0]) { -2.0 } else { 0.0 };
+    let slopes = [Values::Uniform(1.0), values(&space.cell_sites(), step), Values::Uniform(5.0)];
+    let diffusion = Diffusion::Isotropic(Field::affine(Values::Uniform(9.0), slopes));
+    let problem = Problem { parameters: 3, diffusion, boundaries: vec![held(vec![0], 0.0)], ..laplace() };
+    let strengths = problem.discretise(&space).unwrap().system.operator.strengths(&[vec![2], vec![3, 1]]);
+    // There the floor is 1 and the mean is 9.
+    assert_close(&[strengths[0].get(), strengths[1].get()], &[2.0 / 3.0, 2.0], 1e-13);
+}

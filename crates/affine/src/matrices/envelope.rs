@@ -38,12 +38,17 @@ pub(super) fn enclose(operator: &MatrixOperator) -> Enclosure {
     let mut by_graph = sum.clone();
     indefinite.iter().for_each(|(part, slots)| by_graph.add(-part.weight(1).get(), slots, graph_majorant(part)));
     let below = by_graph.below();
-    let Some(centre) = Centre::new(pattern, centre) else { return Enclosure { below, contrast: f64::INFINITY } };
-    let by_graph = Enclosure { contrast: centre.contrast(&below), below };
+    let Some(centre) = Symbolic::new(pattern).ok().and_then(|symbolic| Metric::new(pattern, symbolic, centre)) else {
+        return Enclosure { below, contrast: f64::INFINITY };
+    };
+    let measured = |below: Vec<f64>| Enclosure { contrast: centre.radius(|e| centre.values[e] - below[e]), below };
+    let by_graph = measured(below);
     if indefinite.is_empty() {
         return by_graph;
     }
-    centre.by_multiples(sum, &indefinite, by_graph.contrast).unwrap_or(by_graph)
+    let floor = Metric::new(pattern, centre.symbolic.clone(), sum.below());
+    let by_multiples = floor.and_then(|floor| floor.less_multiples(&indefinite, by_graph.contrast)).map(measured);
+    by_multiples.filter(|other| other.contrast < by_graph.contrast).unwrap_or(by_graph)
 }
 
 fn points(values: &[f64]) -> impl Iterator<Item = Interval> {
@@ -129,17 +134,16 @@ impl<'a> Enclosed<'a> {
     }
 }
 
-/// A matrix H of doubles near A_0, with its factor.
-struct Centre<'a> {
+/// A matrix H of doubles against which others are measured, with its factor.
+struct Metric<'a> {
     pattern: &'a Pattern,
     values: Vec<f64>,
     symbolic: Symbolic,
     factor: Cholesky,
 }
 
-impl<'a> Centre<'a> {
-    fn new(pattern: &'a Pattern, values: Vec<f64>) -> Option<Self> {
-        let symbolic = Symbolic::new(pattern).ok()?;
+impl<'a> Metric<'a> {
+    fn new(pattern: &'a Pattern, symbolic: Symbolic, values: Vec<f64>) -> Option<Self> {
         Some(Self { pattern, factor: symbolic.factor(&values).ok()?, symbolic, values })
     }
 
@@ -161,22 +165,16 @@ impl<'a> Centre<'a> {
         growth
     }
 
-    fn contrast(&self, below: &[f64]) -> f64 {
-        self.radius(|entry| self.values[entry] - below[entry])
-    }
-
-    /// Finishes `sum` with B_m = ρ_m H for the `indefinite` parts, if that gives a contrast under `to_beat`.
-    fn by_multiples(&self, mut sum: Enclosed<'_>, indefinite: &[(&Part, &[u32])], to_beat: f64) -> Option<Enclosure> {
-        let base = self.contrast(&sum.clone().below());
-        let mut estimates = Vec::new();
-        let mut expected = base;
+    /// A matrix below H − Σ r_m ρ_m H, for B_m = ρ_m H, unless Σ r_m ρ_m is sure to pass `to_beat`.
+    fn less_multiples(&self, indefinite: &[(&Part, &[u32])], to_beat: f64) -> Option<Vec<f64>> {
+        let (mut estimates, mut expected) = (Vec::new(), 0.0);
         for &(part, slots) in indefinite {
             let mut values = vec![0.0; self.values.len()];
             slots.iter().zip(&part.values).for_each(|(&slot, &value)| values[slot as usize] = value);
             let estimate = self.radius(|entry| values[entry]);
             estimates.push(estimate);
-            expected += RADIUS_MARGINS[0] * estimate * part.weight(1).get();
-            if expected >= to_beat {
+            expected += estimate * part.weight(1).get();
+            if expected >= to_beat.min(1.0) {
                 return None;
             }
         }
@@ -186,9 +184,10 @@ impl<'a> Centre<'a> {
             let radius = RADIUS_MARGINS.map(|margin| margin * estimate).into_iter().find(proven)?;
             total += Bound::of(radius) * part.weight(1);
         }
-        // ρ H ≥ ±K gives H ≥ 0, so rounding the total up is safe.
-        sum.add_all(-total.get(), &self.values);
-        (base + total.get() < to_beat).then(|| Enclosure { below: sum.below(), contrast: base + total.get() })
+        // ρ H ≥ ±K gives H ≥ 0, so rounding what is left of it down is safe.
+        let mut rest = Enclosed::zeros(self.pattern);
+        rest.add_all((1.0 - total.get()).next_down(), &self.values);
+        Some(rest.below())
     }
 
     /// Whether ρ H + `sign` · K ≥ 0 can be proved.

@@ -43,5 +43,5 @@ pub use matrices::{
 };
 pub use norm::DualNorm;
 pub use operator::{Envelope, Operator, Pattern, Profile};
-pub use sampler::{Sampler, Sensitivity};
+pub use sampler::{Sampler, Sensitivity, Solution};
 pub use system::{Drive, Extreme, Functional, Load, Output, SparseVector, System};

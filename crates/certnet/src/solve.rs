@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use certnet_affine::{Pattern, Sampler, Sensitivity, SolveError, Symbolic, System};
+use certnet_affine::{Pattern, Sampler, Sensitivity, Solution, SolveError, Symbolic, System};
 use certnet_fem::{Discretisation, Numbering, write_vtu};
 use certnet_problem::{Model, Problem};
 use faer::{Mat, MatRef};
@@ -192,7 +192,8 @@ impl Solver {
             Some((system, numbering)) => (system, numbering, Mat::zeros(0, 1)),
             None => (&linear.system, &linear.numbering, self.to_unit(point)),
         };
-        let u = linear.alone(system, |sampler, system, _| sampler.solutions(system, y.as_ref()))?.concat();
+        let Solution { u, outputs } =
+            linear.alone(system, |sampler, system, _| sampler.solutions(system, y.as_ref()))?.remove(0);
         let nodal = numbering.as_ref().ok_or(Error::NoMesh)?.to_space(&u);
         Ok((nodal, system.outputs_at(y.col_as_slice(0), &u)))
     }

@@ -4,7 +4,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::{iterate, lanes};
 use crate::cholesky::Aligned;
-use crate::{Cholesky, Drive, Operator, SolveError, Symbolic};
+use crate::{Cholesky, Drive, Operator, SolveError, Symbolic, System};
 
 /// A solution is refined while rounding may have changed it by more than this share.
 const ACCURACY: f64 = 1e-11;
@@ -86,36 +86,57 @@ impl<'a> Group<'a> {
         let (loads, mut solutions): (Vec<_>, Vec<_>) = (self.points.iter().enumerate())
             .map(|(point, y)| (drive(point).load_at(y, nodes), drive(point).held_at(y, nodes)))
             .unzip();
-        let mut error = self.correct(&loads, &mut solutions)?;
+        let mut error = self.correct(&self.residuals(&loads, &solutions), &mut solutions)?;
         let contraction = error;
         for _ in 0..MOST_REFINEMENTS {
             if error > ACCURACY {
-                self.correct(&loads, &mut solutions)?;
+                self.correct(&self.residuals(&loads, &solutions), &mut solutions)?;
                 error *= contraction;
             }
         }
         Ok(solutions)
     }
 
-    /// Adds x = A⁻¹ (f − A u) to the free rows of each u. Returns the largest ε xᵀ D x / xᵀ A x, which is about the
-    /// share of x that rounding in the matrix's entries can make wrong.
-    fn correct(&mut self, loads: &[Vec<f64>], solutions: &mut [Vec<f64>]) -> Result<f64, SolveError> {
-        let residual = |((y, load), u): ((&Vec<f64>, &Vec<f64>), &Vec<f64>)| {
-            let mut residual = load.clone();
+    /// The outputs at each point, from the `solutions` under the system's own drive.
+    ///
+    /// An outflow from a part at 300 K is a small difference of large numbers, which rounding u to doubles spoils. So
+    /// for such an output, what u lacks is solved for and kept apart from it.
+    pub fn outputs(&mut self, system: &System, solutions: &[Vec<f64>]) -> Result<Vec<Vec<f64>>, SolveError> {
+        let pairs = || self.points.iter().zip(solutions);
+        let mut outputs: Vec<_> = pairs().map(|(y, u)| system.outputs_at(y, u)).collect();
+        if pairs().zip(&outputs).any(|((y, u), values)| system.cancels(y, u, values)) {
+            let nodes = self.operator.nodes();
+            let loads: Vec<_> = self.points.iter().map(|y| system.drive.load_at(y, nodes)).collect();
+            let mut remainders = vec![vec![0.0; nodes]; solutions.len()];
+            self.correct(&self.residuals(&loads, solutions), &mut remainders)?;
+            for ((y, remainder), values) in self.points.iter().zip(&remainders).zip(&mut outputs) {
+                system.add_change(y, remainder, values);
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// f − A u at each point.
+    fn residuals(&self, loads: &[Vec<f64>], solutions: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let mut residuals = loads.to_vec();
+        for ((y, u), residual) in self.points.iter().zip(solutions).zip(&mut residuals) {
             if u.iter().rev().any(|&value| value != 0.0) {
                 residual.iter_mut().zip(self.operator.multiply(y, u)).for_each(|(r, product)| *r -= product);
             }
-            residual
-        };
-        let residuals: Vec<_> = self.points.iter().zip(loads).zip(&*solutions).map(residual).collect();
+        }
+        residuals
+    }
 
+    /// Adds x = A⁻¹ r to the free rows of each solution. Returns the largest ε xᵀ D x / xᵀ A x, which is about the
+    /// share of x that rounding in the matrix's entries can make wrong.
+    fn correct(&mut self, residuals: &[Vec<f64>], solutions: &mut [Vec<f64>]) -> Result<f64, SolveError> {
         let (width, position) = (self.method.width(), &self.symbolic.0.position);
         let permuted = matches!(self.method, Method::Lanes);
         let row = |node: usize| width * if permuted { position[node] as usize } else { node };
         for node in 0..position.len() {
             let lanes = &mut self.vectors[row(node)..][..width];
             lanes.fill(0.0);
-            lanes.iter_mut().zip(&residuals).for_each(|(lane, residual)| *lane = residual[node]);
+            lanes.iter_mut().zip(residuals).for_each(|(lane, residual)| *lane = residual[node]);
         }
         self.invert()?;
         let mut energies = vec![[0.0; 2]; solutions.len()];

@@ -34,6 +34,15 @@ pub struct Sampler {
     idle: Mutex<Vec<Workspace>>,
 }
 
+/// The solution at one point.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Solution {
+    /// Its value on all nodes.
+    pub u: Vec<f64>,
+    /// Every output.
+    pub outputs: Vec<f64>,
+}
+
 /// The outputs at one point, and the gradient of one of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sensitivity {
@@ -53,13 +62,17 @@ impl Sampler {
     pub fn outputs(&self, system: &System, points: MatRef<'_, f64>) -> Result<Vec<f64>, SolveError> {
         self.by_group(system, points, |group, _| {
             let solutions = group.solve(|_| &system.drive)?;
-            Ok(group.points.iter().zip(&solutions).flat_map(|(y, u)| system.outputs_at(y, u)).collect())
+            Ok(group.outputs(system, &solutions)?.concat())
         })
     }
 
-    /// u on all nodes, for each point.
-    pub fn solutions(&self, system: &System, points: MatRef<'_, f64>) -> Result<Vec<Vec<f64>>, SolveError> {
-        self.by_group(system, points, |group, _| group.solve(|_| &system.drive))
+    /// The whole solution at each point.
+    pub fn solutions(&self, system: &System, points: MatRef<'_, f64>) -> Result<Vec<Solution>, SolveError> {
+        self.by_group(system, points, |group, _| {
+            let solutions = group.solve(|_| &system.drive)?;
+            let outputs = group.outputs(system, &solutions)?;
+            Ok(solutions.into_iter().zip(outputs).map(|(u, outputs)| Solution { u, outputs }).collect())
+        })
     }
 
     /// The outputs at each point p, with the gradient of output `chosen[p]` from one dual solve.
@@ -74,11 +87,12 @@ impl Sampler {
             let linear = |(u, &output): (&Vec<f64>, &usize)| system.outputs[output].linearised(u, system);
             let functionals: Vec<_> = primal.iter().zip(&chosen[first..]).map(linear).collect();
             let dual = group.solve(|point| &functionals[point].drive)?;
-            let at = |(point, y): (usize, &Vec<f64>)| Sensitivity {
-                outputs: system.outputs_at(y, &primal[point]),
-                gradient: functionals[point].gradient(system, y, &primal[point], &dual[point]),
+            let outputs = group.outputs(system, &primal)?;
+            let at = |(point, outputs): (usize, Vec<f64>)| Sensitivity {
+                outputs,
+                gradient: functionals[point].gradient(system, &group.points[point], &primal[point], &dual[point]),
             };
-            Ok(group.points.iter().enumerate().map(at).collect())
+            Ok(outputs.into_iter().enumerate().map(at).collect())
         })
     }
 

@@ -8,6 +8,9 @@ use faer::MatRef;
 
 use crate::{Drive, Extreme, Functional, Load, Output, SparseVector, System};
 
+/// An output counts as cancelling if its terms are this many times its size.
+const CANCELLATION: f64 = 10.0;
+
 type Terms = [(MultiIndex, SparseVector)];
 
 fn power(index: &MultiIndex, y: &[f64]) -> f64 {
@@ -43,7 +46,7 @@ impl Drive {
 
 impl System {
     /// Each output at `y`, from the solution `u` on all nodes.
-    pub fn outputs_at(&self, y: &[f64], u: &[f64]) -> Vec<f64> {
+    pub(super) fn outputs_at(&self, y: &[f64], u: &[f64]) -> Vec<f64> {
         let mut residual = None;
         let value = |output: &Output| match output {
             Output::Extreme(extreme, nodes) => u[extreme.node(nodes, u)],
@@ -56,6 +59,27 @@ impl System {
             }
         };
         self.outputs.iter().map(value).collect()
+    }
+
+    /// Whether one of the output `values` is an outflow through held nodes, or is far smaller than its terms.
+    pub(super) fn cancels(&self, y: &[f64], u: &[f64], values: &[f64]) -> bool {
+        self.outputs.iter().zip(values).any(|(output, value)| {
+            let Output::Linear(Functional { drive, .. }) = output else { return false };
+            let size = |(index, q): &(MultiIndex, SparseVector)| {
+                power(index, y).abs() * q.entries().map(|(node, q)| (q * u[node]).abs()).sum::<f64>()
+            };
+            !drive.held.is_empty() || drive.load.terms.iter().map(size).sum::<f64>() > CANCELLATION * value.abs()
+        })
+    }
+
+    /// Adds to the linear outputs among `values` what they gain when u gains `change`.
+    pub(super) fn add_change(&self, y: &[f64], change: &[f64], values: &mut [f64]) {
+        let image = self.operator.multiply(y, change);
+        for (output, value) in self.outputs.iter().zip(values) {
+            if let Output::Linear(Functional { drive, .. }) = output {
+                *value += dot_at(&drive.load.terms, y, change) - dot_at(&drive.held, y, &image);
+            }
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-use certnet_affine::{Extreme, MatrixProblem, Output, Sampler, SolveError, Symbolic, System};
+use certnet_affine::{Extreme, MatrixProblem, Output, Sampler, Solution, SolveError, Symbolic, System};
 use certnet_gpc::{Basis, MultiIndex, Polynomial};
 use faer::Mat;
 
@@ -30,7 +30,7 @@ fn every_method_solves_the_equation_on_any_number_of_threads() {
         let solve = |threads| on_threads(threads, || sampler(&system).solutions(&system, points.as_ref()).unwrap());
         let solutions = solve(1);
         assert!(solutions == solve(3));
-        for (y, u) in points.col_iter().zip(&solutions) {
+        for (y, Solution { u, .. }) in points.col_iter().zip(&solutions) {
             let product = system.operator.multiply(&[y[0], y[1]], u);
             let load = |node: usize| {
                 (1.0 + 0.2 * y[0]) * (1.0 + node as f64 / u.len() as f64)

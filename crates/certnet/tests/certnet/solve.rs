@@ -1,6 +1,6 @@
 //! True solves, and the mesh's own error, against closed forms.
 
-use certnet::{Error, Progress, Solver, Source};
+use certnet::{BuildOptions, CheckOptions, Error, Progress, Solver, Source, build};
 
 /// −(k u′)′ = 1 with u(0) = t and k u′(1) + h u(1) = 0. Linear elements are exact at the nodes.
 fn rod(conductivity: &str) -> Source {
@@ -69,4 +69,34 @@ fn given_matrices_are_solved_for_any_factor_and_faults_name_their_file() {
         let error = Solver::new(&springs("k", second)).err().unwrap().to_string();
         assert!(error.starts_with(message), "{error}");
     }
+}
+
+#[test]
+fn the_outflow_from_a_hot_part_keeps_its_digits() {
+    let text = r#"mesh.box = { min = [0], max = [1], cells = [1000] }
+        parameters.k.range = [100, 400]
+        equation = { diffusion = "k", source = 0.001 }
+        boundary = [{ on = "xmax", value = 300 }]
+        outputs.all.outflow = "xmax""#;
+    let solver = Solver::new(&Source::new("hot.toml", text)).unwrap();
+    for value in solver.solve(&[100.0, 123.4, 399.0], Progress::SILENT).unwrap() {
+        assert!((value / 0.001 - 1.0).abs() <= 1e-12, "{value}");
+    }
+}
+
+#[test]
+fn the_mesh_error_is_that_of_the_trapezoid_rule() {
+    let text = r#"mesh.box = { min = [0], max = [1], cells = [10] }
+        parameters.k.range = [1, 2]
+        equation = { diffusion = "k", source = 1 }
+        boundary = [{ on = "all", value = 0 }]
+        outputs = { total.integral = "u", middle.point = [0.5] }"#;
+    let options = BuildOptions { tol: Some(1e-4), ..BuildOptions::default() };
+    let model = build(&Source::new("rod.toml", text), &options, Progress::SILENT).unwrap();
+    let check = model.check(&CheckOptions::default(), Progress::SILENT).unwrap();
+    // The nodal values of x (1 − x) / 2k are exact, so the integral errs by h² / 12k.
+    for (output, expected) in check.outputs.iter().zip([0.01 / 12.0, 0.0]) {
+        assert!((output.mesh_error.unwrap().value - expected).abs() <= 1e-14, "{output:?}");
+    }
+    assert!(check.notes[0].contains("exceeds the tolerance for `total`, so"), "{:?}", check.notes);
 }

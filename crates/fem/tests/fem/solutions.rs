@@ -36,7 +36,7 @@ fn manufactured_error(dimension: usize, divisions: usize, order: Order) -> f64 {
     };
     let discrete = problem.discretise(&space).unwrap();
     let solutions = sampler(&discrete.system).solutions(&discrete.system, Mat::zeros(0, 1).as_ref()).unwrap();
-    let found = discrete.numbering.to_space(&solutions[0]);
+    let found = discrete.numbering.to_space(&solutions[0].u);
     (found.iter().zip(space.nodes()).map(|(u, &x)| (u - exact(x)).powi(2)).sum::<f64>() / found.len() as f64).sqrt()
 }
 

@@ -1,0 +1,109 @@
+//! No point breaks the certificate of a random problem, and the hunt would find one that did.
+
+use certnet::bound::{Ledger, Line};
+use certnet::{BuildOptions, Check, CheckOptions, Contents, Form, Guarantee, Progress, Source, Surrogate, build};
+
+use crate::random_problems::problem;
+
+fn built(source: &Source, tol: f64, max_seconds: f64) -> Surrogate {
+    let options =
+        BuildOptions { tol: Some(tol), reduced: true, max_seconds, require_certified: true, ..Default::default() };
+    build(source, &options, Progress::SILENT).unwrap_or_else(|error| panic!("{error}\n{}", source.text()))
+}
+
+fn hunt(model: &Surrogate) -> Check {
+    model.check(&CheckOptions { samples: 32, refine: false, ..Default::default() }, Progress::SILENT).unwrap()
+}
+
+/// `CERTNET_SEEDS=1000..2000` runs other seeds.
+fn seeds() -> std::ops::Range<u64> {
+    let seeds = std::env::var("CERTNET_SEEDS").unwrap_or("0..40".into());
+    let (first, end) = seeds.split_once("..").expect("CERTNET_SEEDS is a range");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn random_problems_keep_their_certificates() {
+    for seed in seeds() {
+        let source = problem(seed);
+        let tol = [1e-1, 1e-2, 1e-3, 1e-2, 1e-4, 1e-3, 1e-7][seed as usize % 7];
+        // A bound must hold however early the build ends.
+        let check = hunt(&built(&source, tol, 0.3));
+        assert!(!check.is_broken(), "seed {seed} at {tol}:\n{}\n{:#}", source.text(), check.summary());
+        for output in &check.outputs {
+            let bounded =
+                |form| output.finding(form).and_then(|finding| finding.bound).is_some_and(|b| b.get().is_finite());
+            assert!([Form::Polynomial, Form::Network, Form::Reduced].map(bounded) == [true; 3], "seed {seed}");
+        }
+    }
+}
+
+fn without(model: &Surrogate, omitted: Line) -> Surrogate {
+    let mut contents = (**model).clone();
+    for output in &mut contents.outputs {
+        let Guarantee::Certified { polynomial, network } = &mut output.guarantee else { panic!("not certified") };
+        for ledger in [polynomial, network] {
+            let lines = std::mem::take::<Ledger>(ledger);
+            lines.lines().filter(|&(line, _)| line != omitted).for_each(|(line, amount)| ledger.charge(line, amount));
+        }
+    }
+    Surrogate::new(contents).unwrap()
+}
+
+/// A rod of two materials, whose few parameters let some bounds be nearly attained.
+fn rod(low: f64, source: f64, field: &str) -> Source {
+    let text = format!(
+        r#"mesh.box = {{ min = [0], max = [1], cells = [12] }}
+        parameters = {{ a.range = [{low}, 1], b.range = [0.8, 1] }}
+        fields.w = {{ {field} }}
+        equation = {{ diffusion = "if(x < 0.5, a, b) + w", source = {source} }}
+        boundary = [{{ on = "xmin", value = 0 }}]
+        outputs = {{ end.point = [1], near.point = [0.25] }}"#
+    );
+    Source::new("rod.toml", &text)
+}
+
+const FINITE: &str = r#"count = 2, basis = "1", amplitude = 0.01"#;
+const INFINITE: &str = r#"count = "infinite", basis = "1", amplitude = 0.05, decay = 3"#;
+
+#[test]
+fn leaving_a_line_out_of_the_ledger_is_caught() {
+    let mut unseen = vec![Line::Remainder, Line::Skipped, Line::Dropped, Line::Emulation, Line::Tail];
+    for tol in [1e-2, 1e-3, 3e-2, 3e-3, 1e-4] {
+        for (low, field) in [(0.9, FINITE), (0.6, INFINITE), (0.6, FINITE), (0.3, FINITE)] {
+            if !unseen.is_empty() {
+                let model = built(&rod(low, 1.0, field), tol, 60.0);
+                assert!(!hunt(&model).is_broken());
+                unseen.retain(|&line| !hunt(&without(&model, line)).is_broken());
+            }
+        }
+    }
+    assert_eq!(unseen, []);
+}
+
+#[test]
+fn every_form_of_a_slightly_different_problem_is_caught() {
+    let model = built(&rod(0.6, 1.0, FINITE), 1e-4, 60.0);
+    let check = hunt(&Surrogate::new(Contents { source: rod(0.6, 1.001, FINITE), ..(*model).clone() }).unwrap());
+    let broken = check.outputs[0].findings.iter().filter(|finding| finding.is_broken()).map(|finding| finding.form);
+    assert_eq!(Vec::from_iter(broken), [Form::Polynomial, Form::Network, Form::Reduced]);
+}
+
+#[test]
+fn the_ascent_reaches_the_one_worst_corner_of_a_billion() {
+    let rod = |amplitude: f64| {
+        let text = format!(
+            r#"mesh.box = {{ min = [0], max = [1], cells = [4] }}
+            fields.w = {{ count = 30, basis = "cos(j^2)", amplitude = {amplitude} }}
+            equation = {{ diffusion = 1, source = "1 + w" }}
+            boundary = [{{ on = "xmin", value = 0 }}]
+            outputs.end.point = [1]"#
+        );
+        Source::new("rod.toml", &text)
+    };
+    let model = built(&rod(1.0), 1e-6, 60.0);
+    let check = hunt(&Surrogate::new(Contents { source: rod(1.5), ..(*model).clone() }).unwrap());
+    // The output is half the source, so the two problems differ by Σ w_j cos(j²) / 4.
+    let worst: f64 = (1..=30).map(|j| f64::from(j * j).cos().abs() / 4.0).sum();
+    assert!((check.outputs[0].findings[0].error - worst).abs() <= 1e-9, "{:#}", check.summary());
+}

@@ -195,7 +195,7 @@ impl Solver {
         let Solution { u, outputs } =
             linear.alone(system, |sampler, system, _| sampler.solutions(system, y.as_ref()))?.remove(0);
         let nodal = numbering.as_ref().ok_or(Error::NoMesh)?.to_space(&u);
-        Ok((nodal, system.outputs_at(y.col_as_slice(0), &u)))
+        Ok((nodal, outputs))
     }
 
     /// Writes the solution and the coefficients at one point as a `.vtu` file for ParaView, and returns the outputs.

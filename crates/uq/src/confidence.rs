@@ -2,7 +2,8 @@
 
 use certnet_bound::Interval;
 use statrs::distribution::{ContinuousCDF, StudentsT};
-use statrs::function::erf::erfc_inv;
+
+use crate::distribution::normal_quantile;
 
 /// The sums that give the mean of some values, and its limits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +37,7 @@ impl Average {
         let freedom = self.count as f64 - 1.0;
         let variance = (self.squares - self.sum * self.mean()).max(0.0) / freedom;
         let factor = if freedom > 2000.0 {
-            let z = std::f64::consts::SQRT_2 * erfc_inv(risk);
+            let z = -normal_quantile(0.5 * risk);
             z + (z * z + 1.0) * z / (4.0 * freedom)
         } else {
             StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |student| -student.inverse_cdf(0.5 * risk))

@@ -90,7 +90,12 @@ impl Model {
 
     /// The work of drawing and evaluating one point, in terms.
     pub(crate) fn cost(&self) -> usize {
-        self.responses.iter().map(Response::terms).sum::<usize>() + 16 * self.parameters() + 64 * self.outputs()
+        self.cost_of(&self.responses)
+    }
+
+    /// The same, with other responses in place of the model's.
+    pub(crate) fn cost_of(&self, responses: &[Response]) -> usize {
+        responses.iter().map(Response::terms).sum::<usize>() + 16 * self.parameters() + 64 * self.outputs()
     }
 
     /// Asks `reference` in batches, between which `watcher` may cancel.

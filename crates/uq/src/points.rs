@@ -128,15 +128,16 @@ impl Model {
         Points::Drawn { sampler: self.sampler(), origin: mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(stream)) }
     }
 
-    /// Calls `visit(values)` in order, until it has seen the outputs at all `rows`.
+    /// Calls `visit(values)` in order, until it has seen what `evaluate` gives at all `rows`.
     pub(crate) fn sweep(
         &self,
         points: Points,
         rows: Range<usize>,
+        evaluate: impl Fn(&[f64], &mut [f64]) -> Result<(), certnet_eval::Error> + Sync,
         watcher: Watcher,
         mut visit: impl FnMut(&[f64]),
     ) -> Result<(), Error> {
-        let (evaluator, width, outputs) = (self.evaluator(), self.parameters(), self.outputs());
+        let (width, outputs) = (self.parameters(), self.outputs());
         let mut values = Vec::new();
         for first in rows.clone().step_by(WAVE) {
             tell(watcher, "sampling", first, rows.end)?;
@@ -145,7 +146,7 @@ impl Model {
             blocks.try_for_each_init(Vec::new, |block, (at, values)| {
                 block.resize(values.len() / outputs * width, 0.0);
                 points.fill(first + at * BLOCK, block);
-                evaluator.evaluate_into(block, values)
+                evaluate(block, values)
             })?;
             visit(&values);
         }

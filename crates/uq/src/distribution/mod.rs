@@ -6,12 +6,13 @@ mod moments;
 mod quadrature;
 mod table;
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use certnet_bound::{Bound, Interval};
 use certnet_gpc::Range;
 use serde::{Serialize, Serializer};
 use statrs::function::beta::beta_reg;
+use statrs::function::erf::erfc_inv;
 
 pub(crate) use self::table::Quantiles;
 use crate::Error;
@@ -128,39 +129,32 @@ impl Distribution {
         self.tail_quantile(upper, if upper { 1.0 - probability } else { probability })
     }
 
-    /// The value with `mass` above it if `upper`, or else below it, by bisection.
+    /// The value with `mass`, at most a half, above it if `upper`, or else below it. Each formula starts from the near
+    /// end of the range, which keeps small tails exact.
     fn tail_quantile(&self, upper: bool, mass: f64) -> f64 {
-        let (mut low, mut high) = (self.range.low(), self.range.high());
-        // A logarithmic law may span many decades, and its small values need their own digits.
-        let steps = if matches!(self.law, Law::LogUniform | Law::LogNormal { .. }) { 200 } else { 56 };
-        for _ in 0..steps {
-            let middle = 0.5 * low + 0.5 * high;
-            if middle <= low || middle >= high {
-                break;
-            }
-            *(if (self.tail(upper, middle) < mass) == upper { &mut high } else { &mut low }) = middle;
-        }
-        if upper { high } else { low }
-    }
-
-    /// The mass above `x` if `upper`, or else below it. Each side has its own formula, which keeps small tails exact.
-    fn tail(&self, upper: bool, x: f64) -> f64 {
         let (low, high) = (self.range.low(), self.range.high());
-        let from_end = |x: f64| (if upper { high - x } else { x - low } / (high - low)).clamp(0.0, 1.0);
-        match self.law {
-            Law::Uniform => from_end(x),
-            Law::LogUniform => (if upper { high.ln() - x.ln() } else { x.ln() - low.ln() }) / (high.ln() - low.ln()),
-            Law::Triangular { mode } => match (from_end(x), from_end(mode)) {
-                (at, peak) if at < peak || peak == 1.0 => at * at / peak,
-                (at, peak) => (at * (2.0 - at) - peak) / (1.0 - peak),
+        let (near, far, inward) = if upper { (high, low, -1.0) } else { (low, high, 1.0) };
+        let along = |share: f64| near + share * (far - near);
+        let score = || {
+            let [a, b] = [near, far].map(|end| inward * self.score(end).expect("these laws have scores"));
+            // Of Φ(z) and Φ(−z), the smaller has more digits.
+            let side = if a > 0.0 { -1.0 } else { 1.0 };
+            let (start, end) = (normal_below(side * a), normal_below(side * b));
+            inward * side * normal_quantile(start + mass * (end - start))
+        };
+        let x = match self.law {
+            Law::Uniform => along(mass),
+            Law::LogUniform => near * (mass * (far.ln() - near.ln())).exp(),
+            Law::Triangular { mode } => match (mode - near) / (far - near) {
+                peak if mass < peak => along((mass * peak).sqrt()),
+                peak => along(1.0 - ((1.0 - mass) * (1.0 - peak)).sqrt()),
             },
-            Law::Beta { alpha, beta } if upper => beta_reg(beta, alpha, from_end(x)),
-            Law::Beta { alpha, beta } => beta_reg(alpha, beta, from_end(x)),
-            Law::Normal { .. } | Law::LogNormal { .. } => {
-                let [low, x, high] = [low, x, high].map(|x| self.score(x).expect("these laws have scores"));
-                (if upper { normal_between(x, high) } else { normal_between(low, x) }) / normal_between(low, high)
-            }
-        }
+            Law::Beta { alpha, beta } if upper => along(beta_quantile(beta, alpha, mass)),
+            Law::Beta { alpha, beta } => along(beta_quantile(alpha, beta, mass)),
+            Law::Normal { mean, std } => mean + std * score(),
+            Law::LogNormal { mu, sigma } => (mu + sigma * score()).exp(),
+        };
+        x.clamp(low, high)
     }
 
     /// The standard normal variable at `x`, for the laws that have one.
@@ -185,7 +179,13 @@ pub(crate) fn normal_below(z: f64) -> f64 {
     0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
 }
 
-/// Φ(b) − Φ(a), from the side on which both are small.
-fn normal_between(a: f64, b: f64) -> f64 {
-    if a > 0.0 { normal_below(-a) - normal_below(-b) } else { normal_below(b) - normal_below(a) }
+/// The z with Φ(z) = `probability`.
+pub(crate) fn normal_quantile(probability: f64) -> f64 {
+    -SQRT_2 * erfc_inv(2.0 * probability)
+}
+
+/// The quantile of a beta distribution on [0, 1], by bisection.
+fn beta_quantile(alpha: f64, beta: f64, probability: f64) -> f64 {
+    let halves = (1..=52).map(|bit| 0.5f64.powi(bit));
+    halves.fold(0.0, |x, step| if beta_reg(alpha, beta, x + step) <= probability { x + step } else { x })
 }

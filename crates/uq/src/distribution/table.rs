@@ -20,8 +20,8 @@ const TOLERANCE: f64 = 1e-9;
 #[derive(Debug)]
 pub(crate) struct Quantiles {
     distribution: Distribution,
-    /// The lower tail's cells, then the upper's: powers of the place in the cell, or NaN where bisection must serve.
-    cells: Vec<[f64; ORDER]>,
+    /// For the lower tail and the upper: powers of the place in the cell, or NaN where they would not be accurate.
+    cells: Vec<[[f64; ORDER]; 2]>,
 }
 
 impl Quantiles {
@@ -30,10 +30,10 @@ impl Quantiles {
             return Self { distribution, cells: Vec::new() };
         }
         let spread = distribution.quantile(0.75) - distribution.quantile(0.25);
-        let cell = |at: usize| {
-            let first = 0.5f64.to_bits() - (((at % CELLS) as u64 + 1) << FINE_BITS);
+        let cell = |at: usize, upper: bool| {
+            let first = 0.5f64.to_bits() - ((at as u64 + 1) << FINE_BITS);
             let (start, end) = (f64::from_bits(first), f64::from_bits(first + (1 << FINE_BITS)));
-            let exact = |place: f64| distribution.tail_quantile(at >= CELLS, start + (end - start) * place);
+            let exact = |place: f64| distribution.tail_quantile(upper, start + (end - start) * place);
             let powers = interpolate(exact);
             // The interpolation error is largest at the ends, and a kink anywhere in the cell shows there too.
             let fits = |place: f64| {
@@ -42,29 +42,30 @@ impl Quantiles {
             };
             if fits(0.0) && fits(1.0) { powers } else { [f64::NAN; ORDER] }
         };
-        Self { distribution, cells: (0..2 * CELLS).map(cell).collect() }
+        Self { distribution, cells: (0..CELLS).map(|at| [cell(at, false), cell(at, true)]).collect() }
     }
 
     /// The value with `mass`, in (0, 1/2], above it if `upper`, or else below it.
     #[inline(always)]
     fn tail(&self, upper: bool, mass: f64) -> f64 {
-        let range = self.distribution.range;
+        let (low, high) = (self.distribution.range.low(), self.distribution.range.high());
         let at = ((0.5f64.to_bits() - 1).wrapping_sub(mass.to_bits()) >> FINE_BITS) as usize;
-        let x = if self.cells.is_empty() {
-            range.centre() + range.radius() * (2.0 * mass - 1.0) * if upper { -1.0 } else { 1.0 }
-        } else if at < CELLS {
-            let place = (mass.to_bits() & ((1 << FINE_BITS) - 1)) as i64 as f64 / (1u64 << FINE_BITS) as f64;
-            horner(&self.cells[at + usize::from(upper) * CELLS], place)
-        } else {
-            f64::NAN
-        };
-        if x.is_nan() { self.distribution.tail_quantile(upper, mass) } else { x.max(range.low()).min(range.high()) }
+        let place = f64::from_bits(1f64.to_bits() | mass.to_bits() << (64 - FINE_BITS) >> 12) - 1.0;
+        match self.cells.get(at).map(|cell| horner(&cell[usize::from(upper)], place)) {
+            Some(x) if low <= x && x <= high => x,
+            _ => self.untabulated(upper, mass),
+        }
     }
 
-    /// The value at a probability in (0, 1).
+    #[cold]
+    fn untabulated(&self, upper: bool, mass: f64) -> f64 {
+        self.distribution.tail_quantile(upper, mass)
+    }
+
+    /// The value at a probability in (0, 1) that is a multiple of 2⁻⁵³.
     #[inline(always)]
     pub fn at(&self, probability: f64) -> f64 {
-        self.tail(probability > 0.5, probability.min(1.0 - probability))
+        self.tail(probability > 0.5, 0.5 - (probability - 0.5).abs())
     }
 
     /// The value x(z) whose probability is Φ(z), and dx / dz.
@@ -96,4 +97,29 @@ fn interpolate(function: impl Fn(f64) -> f64) -> [f64; ORDER] {
         }
     }
     powers
+}
+
+#[cfg(test)]
+mod tests {
+    use certnet_gpc::Range;
+
+    use super::*;
+
+    #[test]
+    fn tables_invert_the_distribution_functions() {
+        let bell = |z: f64| (normal_below(z) - normal_below(-1.0)) / (normal_below(3.0) - normal_below(-1.0));
+        let cases: [(Law, &dyn Fn(f64) -> f64); 4] = [
+            (Law::Normal { mean: 2.0, std: 1.0 }, &|x| bell(x - 2.0)),
+            (Law::LogUniform, &|x| x.ln() / 5f64.ln()),
+            (Law::Beta { alpha: 0.5, beta: 0.5 }, &|x| (0.5 * (3.0 - x)).acos() / PI),
+            (Law::Triangular { mode: 2.0 }, &|x| ((x - 1.0).powi(2) - (x - 2.0).max(0.0).powi(2) / 0.75) / 4.0),
+        ];
+        for (law, below) in cases {
+            let table = Quantiles::new(Distribution::new(Range::new(1.0, 5.0).unwrap(), law).unwrap());
+            for probability in (1..5000).map(|i| f64::from(i) / 5000.0) {
+                assert!((below(table.at(probability)) - probability).abs() < 1e-9, "{law:?} at {probability}");
+            }
+            assert!(table.cells.as_flattened().iter().filter(|cell| cell[0].is_nan()).count() < 40, "{law:?}");
+        }
+    }
 }

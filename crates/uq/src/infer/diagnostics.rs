@@ -1,10 +1,9 @@
 //! Summaries of Markov chains, with the rank-normalised split R-hat and the bulk effective sample size of Vehtari,
 //! Gelman, Simpson, Carpenter and Bürkner.
 
-use std::f64::consts::SQRT_2;
-
 use serde::Serialize;
-use statrs::function::erf::erfc_inv;
+
+use crate::distribution::normal_quantile;
 
 /// The posterior of one parameter or output, as its samples show it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -62,7 +61,7 @@ fn normal_scores(values: &[f64]) -> Vec<f64> {
     let (mut scores, mut before) = (vec![0.0; values.len()], 0);
     for ties in order.chunk_by(|&a, &b| values[a] == values[b]) {
         let rank = before as f64 + 0.5 * (ties.len() + 1) as f64;
-        let score = -SQRT_2 * erfc_inv(2.0 * (rank - 0.375) / (values.len() as f64 + 0.25));
+        let score = normal_quantile((rank - 0.375) / (values.len() as f64 + 0.25));
         ties.iter().for_each(|&at| scores[at] = score);
         before += ties.len();
     }

@@ -4,7 +4,6 @@
 //! then N(0, I) whatever its family, and no step can leave the box.
 
 use std::collections::HashMap;
-use std::f64::consts::SQRT_2;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use certnet_eval::PolynomialEvaluator;
@@ -13,10 +12,10 @@ use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError, Low
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use statrs::function::erf::erfc_inv;
 
 use super::diagnostics::effective_samples;
 use super::{Chains, Measurement};
+use crate::distribution::normal_quantile;
 use crate::model::tell;
 use crate::points::Sampler;
 use crate::{Error, Model, Watcher};
@@ -155,7 +154,7 @@ fn run_chain(
     rng.set_stream(chain as u64);
     let mut gradient = vec![0.0; density.dim()];
     let candidate = |_| {
-        let scores: Vec<f64> = gradient.iter().map(|_| SQRT_2 * erfc_inv(rng.random_range(0.002..1.998))).collect();
+        let scores: Vec<f64> = gradient.iter().map(|_| normal_quantile(rng.random_range(0.001..0.999))).collect();
         (density.logp(&scores, &mut gradient).unwrap_or(f64::MIN), scores)
     };
     let (_, start) = (0..CANDIDATES).map(candidate).max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are candidates");

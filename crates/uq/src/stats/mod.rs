@@ -2,6 +2,7 @@
 
 mod events;
 mod request;
+mod screen;
 mod sobol;
 mod tally;
 
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 use self::events::{Counter, ENOUGH};
 pub use self::events::{Driver, Event, Probability, Side};
 pub use self::request::{Request, Statistics};
+use self::screen::Screen;
 use self::sobol::Frozen;
 pub use self::sobol::{Indices, Sobol};
 pub use self::tally::Histogram;
@@ -105,7 +107,7 @@ impl Model {
         let affordable = STAGES.iter().filter(|&&count| count.saturating_mul(self.cost()) <= BUDGET).count().max(1);
         let rarest = request.quantiles.iter().map(|level| level.min(1.0 - level)).fold(1.0, f64::min);
         let too_few = STAGES.iter().filter(|&&count| (count as f64 * rarest).round() < ENOUGH as f64).count();
-        STAGES[too_few.min(affordable - 1)..affordable].to_vec()
+        STAGES[too_few.min(affordable - 1)..].to_vec()
     }
 
     /// Fills in the tallies from the first stage, and the probabilities from as many stages as they want.
@@ -130,7 +132,17 @@ impl Model {
             if !is_tallied && active.is_empty() {
                 break;
             }
-            self.sweep(points, done..stage, watcher, |values| {
+            let events = Vec::from_iter(active.iter().map(|counter| counter.event));
+            let screen = (done > 0).then(|| Screen::new(self, &events)).transpose()?;
+            if screen.as_ref().is_some_and(|screen| stage.saturating_mul(screen.cost) > BUDGET) {
+                break;
+            }
+            let evaluator = self.evaluator();
+            let evaluate = |points: &[f64], values: &mut [f64]| match &screen {
+                Some(screen) => screen.evaluate_into(points, values),
+                None => evaluator.evaluate_into(points, values),
+            };
+            self.sweep(points, done..stage, evaluate, watcher, |values| {
                 let column = |output: usize| values[output..].iter().step_by(outputs).copied();
                 active.par_iter_mut().for_each(|counter| counter.add(column(counter.event.output)));
                 evidence.par_iter_mut().enumerate().filter(|_| is_tallied).for_each(|(output, evidence)| {

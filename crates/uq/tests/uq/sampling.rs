@@ -62,6 +62,17 @@ fn a_rare_event_gets_more_samples_and_an_impossible_one_none() {
 }
 
 #[test]
+fn screening_changes_no_count() {
+    let (response, error) = taylor(30);
+    let (model, events) = (model(response, error, &uniform(2)), above(1.95));
+    let ask = |count| answer(&model, &Request { events: &events, count, ..Request::default() }).probabilities.remove(0);
+    let (screened, whole) = (ask(None), ask(Some(10_000_000)));
+    assert!(screened.bracket.contains(corner(1.95)) && screened.undecided > 0);
+    assert_eq!([screened.samples, screened.undecided], [whole.samples, whole.undecided]);
+    assert_eq!(screened.bracket.value, whole.bracket.value);
+}
+
+#[test]
 fn true_solves_settle_the_close_calls() {
     let (response, error) = taylor(14);
     let (model, solver) = (model(response, error, &uniform(2)), Solver::default());

@@ -53,6 +53,7 @@ fn sample() -> Surrogate {
     let part =
         Part { cells: 8, order: 1, size: vec![1.0, 2.0], volume: 2.0, regions: vec![("chip".into(), 0.5)], power: 3.0 };
     Surrogate::new(Contents {
+        reduced: None,
         source: Source::new("plate.toml", "# text\n").with_file("plate.msh", vec![0, 255, 7]),
         parameters: vec![
             parameter("k", 1.0, 3.0, Distribution::Beta { alpha: 2.0, beta: 5.0 }, None),

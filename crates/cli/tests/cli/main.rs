@@ -1,5 +1,6 @@
 //! The command, run as users run it.
 
+mod answers;
 mod commands;
 #[cfg(unix)]
 mod interruptions;

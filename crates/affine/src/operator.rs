@@ -39,6 +39,11 @@ pub trait Operator: Send + Sync {
         vec![Bound::INFINITE; groups.len()]
     }
 
+    /// A ρ with −ρ A_0 ≤ E ≤ ρ A_0. By default nothing is known beyond the [`Profile`].
+    fn unlisted_share(&self) -> Bound {
+        Bound::INFINITE
+    }
+
     /// A(y) v, on all nodes.
     fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64>;
 

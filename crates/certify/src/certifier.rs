@@ -20,9 +20,9 @@ use crate::{Error, Limits, MAX_DEGREE, Shortfall};
 /// Up to this contrast Taylor series win: they need no iteration, and their products do not branch.
 const TAYLOR_CONTRAST: f64 = 0.25;
 /// The share of the budget for η_u η_z. More makes the bound less sharp and the polynomial longer.
-const REMAINDER_SHARE: f64 = 0.4;
+const REMAINDER_SHARE: f64 = 0.33;
 /// The share of what the remainder leaves that goes to skipped products. Dropped terms get the rest.
-const SKIPPED_SHARE: f64 = 0.25;
+const SKIPPED_SHARE: f64 = 0.15;
 /// The share of the budget for the nodes that a maximum leaves out.
 const NODES_SHARE: f64 = 0.3;
 /// The most polynomials in a maximum.
@@ -243,22 +243,23 @@ impl<'a> Certifier<'a> {
         limits: Limits<'_>,
     ) -> Result<Certified, Error> {
         let contenders = Contenders::new(&self.setting, extreme, nodes);
-        let (gap_budget, selecting) = (NODES_SHARE * budget.tolerance.max(budget.floor), limits.share(0.4));
-        let (selection, mut shortfall) = loop {
+        let (mut gap, mut shortfall) = (NODES_SHARE * budget.tolerance.max(budget.floor), None);
+        let (goal, refining) = (0.4 * gap / contenders.largest_reach(), limits.share(0.4));
+        let selection = loop {
             // Refining the primal rules out more nodes, until its error is well inside the gap.
-            let obstacle = self.primal.obstacle(selecting.deadline);
-            let goal = 0.25 * gap_budget / contenders.largest_reach();
-            let is_final = obstacle.is_some() || self.primal.eta.get() <= goal;
-            let most = if is_final { MAX_PIECES.min(budget.terms / 16) } else { self.primal.columns() / DUAL_COLUMNS };
-            let selection = contenders.select(&self.primal, gap_budget, most, limits.share(0.3).deadline);
-            limits.report(NODES_SHARE * selection.gap.get() / gap_budget)?;
-            if selection.gap.get() <= gap_budget {
-                break (selection, None);
+            let (obstacle, eta) = (self.primal.obstacle(refining.deadline), self.primal.eta.get());
+            let is_final = obstacle.is_some() || eta <= goal;
+            let most = if is_final { MAX_PIECES.min(budget.terms / 64) } else { self.primal.columns() / DUAL_COLUMNS };
+            limits.report(eta / goal)?;
+            if let Some(selection) = contenders.select(&self.primal, gap, most) {
+                break selection;
+            } else if !gap.is_normal() {
+                return Err(Error::Overflow);
             } else if is_final {
-                let cause = if selection.nodes.len() >= most { Shortfall::Terms } else { Shortfall::Time };
-                break (selection, obstacle.or(Some(cause)));
+                (gap, shortfall) = (4.0 * gap, obstacle.or(Some(Shortfall::Terms)));
+            } else {
+                self.primal.step(&self.setting, (0.8 * goal).max(eta / 3.0));
             }
-            self.primal.step(&self.setting, (0.8 * goal).max(self.primal.eta.get() / 3.0));
         };
 
         let tolerance = (budget.tolerance - selection.gap.get()).max(0.3 * selection.gap.get());

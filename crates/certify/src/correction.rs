@@ -12,10 +12,11 @@ use crate::Shortfall;
 use crate::coupling::Coupling;
 use crate::dense::{absolute_dot, numbers, product};
 use crate::histogram::Histogram;
-use crate::products::{self, Factors, Sum};
+use crate::products::{self, Factors};
 use crate::series::{Series, expand};
 use crate::setting::Setting;
 use crate::space::Space;
+use crate::sum::Sum;
 
 /// The most exits that become terms of their own.
 const MAX_EXITS: usize = 500_000;
@@ -48,15 +49,10 @@ pub(crate) fn correct<'a>(
     let amplitudes = primal.amplitudes();
     let dual_amplitudes: Vec<Bound> =
         dual.series.amplitudes().into_iter().map(|size| size * Bound::of(dual.scale)).collect();
-    let mut sum = Sum::default();
-    for (index, term, weight) in expand(basis, functional.constant.terms().iter().map(|term| &term.0)) {
-        sum.add(&index, weight * functional.constant.terms()[term].1);
-    }
-
+    let constant = expand(basis, functional.constant.terms().iter().map(|term| &term.0));
     let q = expand(basis, functional.drive.load.terms.iter().map(|term| &term.0));
     let weighted = Mat::from_fn(primal_space.rank(), q.len(), |a, at| q[at].2 * coupling.outputs[(a, q[at].1)]);
     let outputs = Factors { indices: q.iter().map(|term| &term.0).collect(), vectors: &weighted };
-    let direct = products::expand(basis, &outputs, &factors(primal), 0.03 * budget, deadline, &mut sum);
 
     let (exits, small_exits) = large_exits(&coupling, primal, &numbers(&dual_amplitudes), 0.17 * budget);
     let terms = primal.terms(exits);
@@ -64,11 +60,24 @@ pub(crate) fn correct<'a>(
     projected *= faer::Scale(dual.scale);
     let indices = primal.set.members().iter().chain(terms.margin.members()).collect();
     let residual = Factors { indices, vectors: &projected };
-    let correction = products::expand(basis, &residual, &factors(dual.series), 0.8 * budget, deadline, &mut sum);
+
+    let mut others = dual.series.set.members().iter().chain(q.iter().chain(&constant).map(|term| &term.0));
+    let mut sum = Sum::new(basis, setting.operator.parameters(), [&mut residual.indices.iter().copied(), &mut others]);
+    for (index, term, weight) in &constant {
+        sum.add(index, weight * functional.constant.terms()[*term].1);
+    }
+    let direct = products::expand(&outputs, &factors(primal), 0.03 * budget, deadline, &mut sum);
+    let correction = products::expand(&residual, &factors(dual.series), 0.8 * budget, deadline, &mut sum);
 
     let mut ledger = Ledger::default();
     ledger.charge(Line::Skipped, direct.charge + small_exits + correction.charge);
-    ledger.charge(Line::Tail, coupling.unlisted.at(&dual_amplitudes, &amplitudes));
+    // Zᵀ E U is bounded vector by vector, or at once through the energies, which add in squares.
+    let energy =
+        |space: &Space<'_>, amplitudes: &[Bound]| space.energy_norm(amplitudes, &Vec::from_iter(0..space.rank()));
+    let at_once =
+        setting.operator.unlisted_share() * energy(dual.space, &dual_amplitudes) * energy(primal_space, &amplitudes);
+    let by_vector = coupling.unlisted.at(&dual_amplitudes, &amplitudes);
+    ledger.charge(Line::Tail, by_vector.min(at_once + coupling.unlisted.linear_part(&dual_amplitudes, &amplitudes)));
     ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, &amplitudes));
     Corrected { sum, ledger, shortfall: direct.shortfall.or(correction.shortfall) }
 }
@@ -109,7 +118,7 @@ impl Corrected {
 
     /// The coefficient of each index.
     pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
-        self.sum.into_terms()
+        self.sum.sorted().into_iter().map(|(key, value)| (self.sum.unpack(key), value)).collect()
     }
 
     /// The polynomial of the largest terms, at most `most`, without as many of the smallest as
@@ -122,21 +131,19 @@ impl Corrected {
         most: usize,
     ) -> (Polynomial, Ledger, Option<Shortfall>) {
         self.ledger.charge(Line::Rounding, self.sum.rounding());
-        let mut terms = self.sum.into_terms();
-        let mut sizes: Vec<(f64, usize)> = terms.iter().map(|term| term.1.abs()).zip(0..).collect();
-        sizes.sort_unstable_by_key(|&(size, at)| (size.to_bits(), at));
+        let sizes = self.sum.sorted();
         // The factor leaves room for the upward rounding of the ledger's sums.
         let (spent, allowed) = (self.ledger.total().get(), tolerance * (1.0 - 1e-6));
         let budget = if spent < allowed { allowed - spent } else { 0.1 * spent };
         let mut total = 0.0;
-        let fits = |entry: &&(f64, usize)| {
-            total += entry.0;
+        let fits = |entry: &&(_, f64)| {
+            total += entry.1.abs();
             total <= budget
         };
         let affordable = sizes.iter().take_while(fits).count();
         let (dropped, kept) = sizes.split_at(affordable.max(sizes.len().saturating_sub(most)));
-        self.ledger.charge(Line::Dropped, Bound::sum_abs(dropped.iter().map(|entry| entry.0)));
-        let terms = kept.iter().map(|&(_, at)| std::mem::take(&mut terms[at]));
+        self.ledger.charge(Line::Dropped, Bound::sum_abs(dropped.iter().map(|entry| entry.1)));
+        let terms = kept.iter().map(|&(key, value)| (self.sum.unpack(key), value));
         let shortfall = self.shortfall.or((dropped.len() > affordable).then_some(Shortfall::Terms));
         (Polynomial::new(like.basis, dimension, terms), self.ledger, shortfall)
     }

@@ -33,6 +33,11 @@ impl Bilinear {
         Self(places(dual).map(|b| places(primal).map(|a| entry(b, a)).collect()).collect())
     }
 
+    /// The bound without the products of a dual and a primal amplitude.
+    pub(crate) fn linear_part(&self, dual: &[Bound], primal: &[Bound]) -> Bound {
+        self.at(dual, &vec![Bound::ZERO; primal.len()]) + self.at(&vec![Bound::ZERO; dual.len()], primal)
+    }
+
     pub(crate) fn at(&self, dual: &[Bound], primal: &[Bound]) -> Bound {
         let sum =
             |row: &[Bound], amplitudes: &[Bound]| weighted_sum(row, amplitudes.iter().copied().chain([Bound::of(1.0)]));

@@ -1,8 +1,10 @@
-//! Dense products whose results do not depend on the number of threads.
+//! Small tools for dense arrays. Their results do not depend on the number of threads.
 
 use certnet_bound::Bound;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 /// Products with fewer multiplications are not worth a second thread.
@@ -100,4 +102,13 @@ pub(crate) fn largest_first(sizes: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_unstable_by(|&a, &b| sizes[b].total_cmp(&sizes[a]).then(a.cmp(&b)));
     order
+}
+
+/// Uniform points and corners in turn, row by row.
+pub(crate) fn draw(random: &mut ChaCha8Rng, count: usize, dimension: usize) -> Vec<f64> {
+    let coordinate = |at: usize| {
+        let y: f64 = random.random_range(-1.0..1.0);
+        if (at / dimension).is_multiple_of(2) { y.signum() } else { y }
+    };
+    (0..count * dimension).map(coordinate).collect()
 }

@@ -3,23 +3,21 @@
 //! At node i, |u_i − U_i| ≤ ‖e_i‖_* η. So u_i − u_k ≤ sup (U_i − U_k) + (‖e_i‖_* + ‖e_k‖_*) η on the whole cube, and
 //! node i may be left out if that is small for some kept node k.
 
-use std::time::Instant;
-
 use certnet_affine::Extreme;
 use certnet_bound::{Bound, Interval};
 use certnet_gpc::{IndexSet, MultiIndex};
 use faer::Mat;
-use rayon::prelude::*;
 
-use crate::dense::{largest_first, product};
+use crate::UNDERFLOW;
+use crate::dense::{add_scaled, largest_first, product, weighted_sum};
 use crate::expansion::Expansion;
 use crate::setting::Setting;
 
 /// This many variables are tried at both ends of their range.
 const HEAD: usize = 4;
 const VERTICES: usize = 1 << HEAD;
-/// Nodes that are compared with a kept node at once.
-const BATCH: usize = 512;
+/// Points at which nodes are compared before a proof is tried.
+const SAMPLES: usize = 32;
 
 /// A minimum is the maximum of −u.
 pub(crate) fn sign(extreme: Extreme) -> f64 {
@@ -51,46 +49,49 @@ impl Contenders {
         self.nodes.iter().map(|node| node.1.get()).fold(0.0, f64::max)
     }
 
-    /// Keeps the highest node that is not yet covered, until the gap is within `budget` or a limit is reached.
-    pub(crate) fn select(&self, primal: &Expansion<'_>, budget: f64, most: usize, deadline: Instant) -> Selection {
+    /// Goes down the nodes by height, and keeps each that no kept one covers to within `budget`.
+    /// Gives up if that takes more than `most` nodes.
+    pub(crate) fn select(&self, primal: &Expansion<'_>, budget: f64, most: usize) -> Option<Selection> {
         let (vectors, series) = (&primal.space.vectors, &primal.series);
         let rank = vectors.ncols();
         let rows = Mat::from_fn(rank, self.nodes.len(), |a, at| self.sign * vectors[(self.nodes[at].0 as usize, a)]);
         // A coefficient of U_i − U_k passes a sum over the basis, the transform and a sum over the set.
         let (amplitudes, gamma) = (series.amplitudes(), Bound::gamma(rank + series.set.len() + 2 * VERTICES));
-        let size = |at: usize| (0..rank).map(|a| Bound::of(rows[(a, at)]) * amplitudes[a]).sum::<Bound>();
-        let slack: Vec<Bound> =
-            self.nodes.iter().zip(0..).map(|(node, at)| node.1 * primal.eta + gamma * size(at)).collect();
+        let slack = |at: usize| {
+            let size = weighted_sum(&amplitudes, rows.col_as_slice(at).iter().map(|&entry| Bound::of(entry)));
+            self.nodes[at].1 * primal.eta + gamma * size + Bound::of(UNDERFLOW * UNDERFLOW)
+        };
+        let by_vector = series.coefficients.transpose().to_owned();
+        let difference = |i: usize, k: usize| {
+            let mut terms = vec![0.0; series.set.len()];
+            (0..rank).for_each(|a| add_scaled(&mut terms, rows[(a, i)] - rows[(a, k)], by_vector.col_as_slice(a)));
+            terms
+        };
 
-        let heights = product(rows.transpose(), series.coefficients.get(.., ..1));
-        let mut open: Vec<(usize, f64)> =
-            largest_first(heights.col_as_slice(0)).into_iter().map(|at| (at, f64::INFINITY)).collect();
-        let mut selection = Selection { nodes: Vec::new(), gap: Bound::ZERO };
-        while !open.is_empty()
-            && (selection.nodes.is_empty() || selection.nodes.len() < most && Instant::now() < deadline)
-        {
-            let (kept, _) = open.remove(0);
-            selection.nodes.push(self.nodes[kept]);
-            open.par_chunks_mut(BATCH).for_each(|batch| {
-                let differences = Mat::from_fn(rank, batch.len(), |a, at| rows[(a, batch[at].0)] - rows[(a, kept)]);
-                let polynomials = product(series.coefficients.transpose(), differences.as_ref());
-                let mut split = None;
-                for (column, (at, excess)) in batch.iter_mut().enumerate() {
-                    let (terms, slack) = (polynomials.col_as_slice(column), slack[*at] + slack[kept]);
-                    let with_slack = |top: f64| Interval::around(top, slack).high();
-                    // The set begins with the constant term.
-                    *excess = excess.min(with_slack(terms[0] + terms[1..].iter().map(|c| c.abs()).sum::<f64>()));
-                    if *excess > budget && with_slack(terms[0]) <= budget {
-                        let split = split.get_or_insert_with(|| Split::new(&series.set, &polynomials));
-                        *excess = excess.min(with_slack(split.top(terms)));
-                    }
-                }
-            });
-            let covered = open.extract_if(.., |&mut (_, excess)| excess <= budget);
-            selection.gap = covered.fold(selection.gap, |gap, (_, excess)| gap.max(Bound::of(excess.max(0.0))));
+        // Values at a few points say which kept node is likely to cover a node.
+        let samples = product(series.samples(SAMPLES, primal.space.matrices.len() - 1).transpose(), rows.as_ref());
+        let lead = |i: usize, k: usize| {
+            samples.col_as_slice(i).iter().zip(samples.col_as_slice(k)).fold(f64::MIN, |lead, (a, b)| lead.max(a - b))
+        };
+        let order = largest_first(&Vec::from_iter((0..self.nodes.len()).map(|at| samples.col(at).sum())));
+        let split = Split::new(&series.set, &difference(order[order.len() / 2], order[0]));
+        let (mut kept, mut gap) = (vec![order[0]], Bound::ZERO);
+        for &i in &order[1..] {
+            let (_, k) = kept.iter().map(|&k| (lead(i, k), k)).min_by(|a, b| a.0.total_cmp(&b.0))?;
+            let (terms, slack) = (difference(i, k), slack(i) + slack(k));
+            // The set begins with the constant term.
+            let simple = Interval::around(terms[0] + terms[1..].iter().map(|c| c.abs()).sum::<f64>(), slack).high();
+            let excess =
+                if simple <= 0.0 { 0.0 } else { simple.min(Interval::around(split.top(&terms), slack).high()) };
+            if excess <= budget {
+                gap = gap.max(Bound::of(excess.max(0.0)));
+            } else if kept.len() < most {
+                kept.push(i);
+            } else {
+                return None;
+            }
         }
-        selection.gap = open.iter().fold(selection.gap, |gap, &(_, excess)| gap.max(Bound::of(excess)));
-        selection
+        Some(Selection { nodes: kept.into_iter().map(|at| self.nodes[at]).collect(), gap })
     }
 }
 
@@ -105,13 +106,13 @@ struct Split {
 }
 
 impl Split {
-    fn new(set: &IndexSet, polynomials: &Mat<f64>) -> Self {
+    /// The head holds the variables that matter most in the polynomial with these `typical` coefficients.
+    fn new(set: &IndexSet, typical: &[f64]) -> Self {
         let mut weights = Vec::new();
-        for (member, index) in set.members().iter().enumerate() {
-            let size = polynomials.row(member).iter().step_by(16).map(|c| c.abs()).sum::<f64>();
+        for (index, coefficient) in set.members().iter().zip(typical) {
             for factor in index.factors().iter().filter(|factor| factor.degree == 1) {
                 weights.resize(weights.len().max(factor.variable as usize + 1), 0.0);
-                weights[factor.variable as usize] += size;
+                weights[factor.variable as usize] += coefficient.abs();
             }
         }
         let head: Vec<u32> = largest_first(&weights).into_iter().take(HEAD).map(|variable| variable as u32).collect();

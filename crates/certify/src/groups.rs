@@ -43,13 +43,7 @@ impl Group {
     /// What omitting this group for the listed vectors adds to η.
     pub(crate) fn charge(&self, space: &Space<'_>, amplitudes: &[Bound], omitted: &[usize]) -> Bound {
         let by_pairs: Bound = omitted.iter().map(|&a| amplitudes[a] * self.action(space, a)).sum();
-        let row = |&a: &usize| {
-            let entries = omitted.iter().map(|&b| space.matrices[0][(b, a)] * amplitudes[b].get());
-            amplitudes[a] * Bound::after_rounding(Bound::sum_abs(entries).get(), 1)
-        };
-        let error: Bound = omitted.iter().map(|&a| amplitudes[a] * space.profiles[a].projection_error).sum();
-        let energy = omitted.iter().map(row).sum::<Bound>() + error * error + Bound::of(f64::MIN_POSITIVE);
-        by_pairs.min(self.strength * energy.sqrt())
+        by_pairs.min(self.strength * space.energy_norm(amplitudes, omitted))
     }
 }
 

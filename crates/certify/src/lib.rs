@@ -45,6 +45,7 @@ mod series;
 mod setting;
 mod space;
 mod sparse;
+mod sum;
 mod terms;
 
 use std::ops::ControlFlow;

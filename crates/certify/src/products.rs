@@ -2,64 +2,26 @@
 
 use std::time::Instant;
 
-use certnet_bound::{Bound, UNIT_ROUNDOFF};
-use certnet_gpc::{Basis, IndexSet, MultiIndex};
+use certnet_bound::Bound;
+use certnet_gpc::MultiIndex;
 use faer::Mat;
 use rayon::prelude::*;
 
 use crate::Shortfall;
 use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
 use crate::histogram::Histogram;
+use crate::sum::{Packed, Sum};
 
 /// Left factors of similar size share a block, which meets only the right factors that matter to it.
 const BLOCK: usize = 32;
 /// The multiplications that one pass over the blocks may take.
 const MAX_PASS_WORK: usize = 1 << 35;
-/// The products that the first pass adds. Each later pass adds three times as many, while the limits allow.
-const FIRST_PASS: usize = 1 << 18;
+/// The additions of the first pass. Each later pass makes three times as many, while the limits allow.
+const FIRST_PASS: usize = 1 << 21;
 /// A sum stops growing near this many distinct terms, which take about 1 GB.
-const MAX_TERMS: usize = 6_000_000;
-/// A pass with more products than the first is shared among this many sums, whatever the number of threads.
+const MAX_TERMS: usize = 16_000_000;
+/// A pass with more additions than the first is shared among this many sums, whatever the number of threads.
 const SHARDS: usize = 2;
-
-/// A polynomial under construction.
-#[derive(Default)]
-pub(crate) struct Sum {
-    indices: IndexSet,
-    values: Vec<f64>,
-    /// Σ |partial sums|, since each addition errs by at most u times its result.
-    partial_sums: f64,
-    additions: usize,
-}
-
-impl Sum {
-    #[inline]
-    pub(crate) fn add(&mut self, index: &MultiIndex, value: f64) {
-        let at = self.indices.insert(index);
-        if at == self.values.len() {
-            self.values.push(value);
-        } else {
-            self.values[at] += value;
-            self.partial_sums += self.values[at].abs();
-            self.additions += 1;
-        }
-    }
-
-    fn absorb(&mut self, other: Self) {
-        other.indices.members().iter().zip(&other.values).for_each(|(index, &value)| self.add(index, value));
-        self.partial_sums += other.partial_sums;
-        self.additions += other.additions + 1;
-    }
-
-    /// The total error of the additions.
-    pub(crate) fn rounding(&self) -> Bound {
-        Bound::of(UNIT_ROUNDOFF) * Bound::after_rounding(self.partial_sums, self.additions)
-    }
-
-    pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
-        self.indices.into_members().into_iter().zip(self.values).collect()
-    }
-}
 
 /// A vector-valued polynomial: one index for each column.
 pub(crate) struct Factors<'a> {
@@ -78,9 +40,25 @@ struct Block {
     right: Vec<usize>,
 }
 
+/// A block multiplied out.
+struct Products {
+    left: Vec<Packed>,
+    right: Vec<Packed>,
+    /// A column for each left factor.
+    values: Mat<f64>,
+}
+
+impl Products {
+    #[inline(always)]
+    fn for_each(&self, mut visit: impl FnMut(Packed, Packed, f64)) {
+        for (column, &a) in self.left.iter().enumerate() {
+            self.right.iter().zip(self.values.col_as_slice(column)).for_each(|(&b, &value)| visit(a, b, value));
+        }
+    }
+}
+
 /// Adds the products to `sum`, except small ones whose absolute values total about `budget`.
 pub(crate) fn expand(
-    basis: Basis,
     left: &Factors<'_>,
     right: &Factors<'_>,
     budget: f64,
@@ -88,42 +66,46 @@ pub(crate) fn expand(
     sum: &mut Sum,
 ) -> Skipped {
     let (blocks, never_formed) = plan(left.vectors, right.vectors, budget / 3.0);
-    let values = |block: &Block| {
-        let lefts = gather(left.vectors, block.left.iter().copied());
-        product(gather(right.vectors, block.right.iter().copied()).transpose(), lefts.as_ref())
+    let [lefts, rights] = [left, right].map(|side| Vec::from_iter(side.indices.iter().map(|index| sum.pack(index))));
+    let form = |block: &Block| Products {
+        left: block.left.iter().map(|&nu| lefts[nu]).collect(),
+        right: block.right.iter().map(|&mu| rights[mu]).collect(),
+        values: product(
+            gather(right.vectors, block.right.iter().copied()).transpose(),
+            gather(left.vectors, block.left.iter().copied()).as_ref(),
+        ),
     };
     let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
     let stride = blocks.len().div_ceil(24).max(1);
     for block in blocks.iter().skip(stride / 2).step_by(stride) {
-        let values = values(block);
-        (0..values.ncols()).flat_map(|nu| values.col_as_slice(nu)).for_each(|&v| histogram.add(v, stride as f64));
+        form(block).for_each(|a, b, value| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
     }
     let wanted = histogram.within_budget();
 
-    // Adds the products from `floor` up to `ceiling`, and sums those below. Every pass computes the same values.
+    // Adds the products whose terms are from `floor` up to `ceiling` in size, and sums the products below.
+    // Every pass computes the same values.
     let pass = |shard: usize, shards: usize, floor: f64, ceiling: f64, sum: &mut Sum| -> Bound {
         let charges = blocks.iter().skip(shard).step_by(shards).map(|block| {
-            let (values, mut below) = (values(block), 0.0);
-            for (at, &nu) in block.left.iter().enumerate() {
-                for (&value, &mu) in values.col_as_slice(at).iter().zip(&block.right) {
-                    if value.abs() < floor || !value.is_finite() {
-                        below += value.abs();
-                    } else if value.abs() < ceiling {
-                        basis.multiply(left.indices[nu], right.indices[mu], |index, w| sum.add(index, w * value));
-                    }
+            let mut below = 0.0;
+            form(block).for_each(|a, b, value| {
+                let size = value.abs();
+                if size < floor || size < floor * a.branches(b) || !size.is_finite() {
+                    below += size;
+                } else if size < ceiling * a.branches(b) {
+                    sum.add_product(a, b, value);
                 }
-            }
+            });
             Bound::after_rounding(below, block.left.len() * block.right.len())
         });
         charges.sum()
     };
-    let (mut ceiling, mut products) = (f64::INFINITY, FIRST_PASS);
+    let (mut ceiling, mut additions) = (f64::INFINITY, FIRST_PASS);
     loop {
-        let (start, floor) = (Instant::now(), wanted.max(histogram.keeping(products)));
-        let below = if products == FIRST_PASS {
+        let (start, floor) = (Instant::now(), wanted.max(histogram.keeping(additions)));
+        let below = if additions == FIRST_PASS {
             pass(0, 1, floor, ceiling, sum)
         } else {
-            let mut others: Vec<Sum> = (1..SHARDS).map(|_| Sum::default()).collect();
+            let mut others: Vec<Sum> = (1..SHARDS).map(|_| sum.sibling()).collect();
             let sums: Vec<&mut Sum> = [&mut *sum].into_iter().chain(&mut others).collect();
             let charges: Vec<Bound> =
                 sums.into_par_iter().enumerate().map(|(shard, sum)| pass(shard, SHARDS, floor, ceiling, sum)).collect();
@@ -132,12 +114,12 @@ pub(crate) fn expand(
         };
         let shortfall = if floor <= wanted {
             None
-        } else if 2 * sum.values.len() > MAX_TERMS {
+        } else if 2 * sum.len() > MAX_TERMS {
             Some(Shortfall::Memory)
         } else if Instant::now() + 4 * start.elapsed() > deadline {
             Some(Shortfall::Time)
         } else {
-            (ceiling, products) = (floor, 3 * products);
+            (ceiling, additions) = (floor, 3 * additions);
             continue;
         };
         return Skipped { charge: never_formed + below, shortfall };

@@ -3,8 +3,10 @@
 use certnet_bound::Bound;
 use certnet_gpc::{Basis, IndexSet, MultiIndex};
 use faer::Mat;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 
-use crate::dense::{add_scaled, dot, row_sums};
+use crate::dense::{add_scaled, dot, draw, product, row_sums};
 use crate::space::Space;
 use crate::terms::{Part, Terms};
 
@@ -103,6 +105,13 @@ impl Series {
     /// σ_a = Σ_μ |c_μa|, which bounds c_a(y) on the cube.
     pub(crate) fn amplitudes(&self) -> Vec<Bound> {
         row_sums(&self.coefficients)
+    }
+
+    /// c(y) as columns, at seeded points and corners.
+    pub(crate) fn samples(&self, count: usize, dimension: usize) -> Mat<f64> {
+        let points = draw(&mut ChaCha8Rng::seed_from_u64(0), count, dimension);
+        let value = |mu: usize, at: usize| self.basis.value(&self.set[mu], &points[at * dimension..][..dimension]);
+        product(self.coefficients.as_ref(), Mat::from_fn(self.set.len(), count, value).as_ref())
     }
 
     /// Finds the coefficients that leave no projected residual inside the set, to about `accuracy`.

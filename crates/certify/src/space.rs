@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use certnet_affine::{Drive, Load, Profile};
+use certnet_bound::Bound;
 use certnet_gpc::{Basis, MultiIndex};
 use faer::{Mat, MatRef};
 
@@ -84,6 +85,15 @@ impl<'a> Space<'a> {
     /// Vᵀ f_l for each term of any load.
     pub(crate) fn project_load(&self, load: &Load) -> Mat<f64> {
         Mat::from_fn(self.rank(), load.terms.len(), |a, l| load.terms[l].1.dot(self.vectors.col_as_slice(a)))
+    }
+
+    /// Bounds √(vᵀ A_0 v) for v = Σ c_a v_a over the listed a, with |c_a| within the amplitudes.
+    pub(crate) fn energy_norm(&self, amplitudes: &[Bound], listed: &[usize]) -> Bound {
+        let row = |&a: &usize| {
+            amplitudes[a] * listed.iter().map(|&b| Bound::of(self.matrices[0][(b, a)]) * amplitudes[b]).sum()
+        };
+        let error: Bound = listed.iter().map(|&a| amplitudes[a] * self.profiles[a].projection_error).sum();
+        (listed.iter().map(row).sum::<Bound>() + error * error).sqrt()
     }
 
     /// Adds what is new in vectors that are zero on held nodes.

@@ -6,13 +6,14 @@ use std::time::Instant;
 use certnet_affine::{Cholesky, Drive, Output, System};
 use certnet_bound::{Bound, Estimate};
 use faer::{ColRef, Mat};
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::evaluate::terms;
 use super::{Galerkin, Reduced, ReducedForm, ReducedOutput, ReducedSide};
 use crate::coupling::Coupling;
+use crate::dense::draw;
 use crate::dense::{add_scaled, largest_first};
 use crate::expansion::MEMORY_LIMIT;
 use crate::extreme::Contenders;
@@ -101,15 +102,6 @@ pub(crate) fn grow(
         }
         growing.par_iter_mut().for_each(|side| side.absorb(setting));
     }
-}
-
-/// Uniform points and corners in turn, row by row.
-fn draw(random: &mut ChaCha8Rng, count: usize, dimension: usize) -> Vec<f64> {
-    let coordinate = |at: usize| {
-        let y: f64 = random.random_range(-1.0..1.0);
-        if (at / dimension).is_multiple_of(2) { y.signum() } else { y }
-    };
-    (0..count * dimension).map(coordinate).collect()
 }
 
 /// The bounds of a form at some points.

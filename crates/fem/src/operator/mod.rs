@@ -93,6 +93,10 @@ impl Operator for FiniteElements {
         strength::strengths(self, groups)
     }
 
+    fn unlisted_share(&self) -> Bound {
+        self.tiles.iter().map(strength::unlisted_share).fold(Bound::ZERO, Bound::max)
+    }
+
     fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64> {
         let mut product = vec![0.0; self.nodes];
         let (mut scratch, mut coefficients) = (Scratch::default(), Vec::new());

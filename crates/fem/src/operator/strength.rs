@@ -51,3 +51,9 @@ fn largest_ratios(tile: &Tile, group_of: &[Option<usize>], groups: usize) -> Vec
     }
     ratios
 }
+
+/// The largest share of the mean coefficient that the unlisted parameters have in a tile.
+pub(super) fn unlisted_share(tile: &Tile) -> Bound {
+    let sites = tile.coefficients.unlisted.iter().zip(tile.coefficients.means()).filter(|&(&bound, _)| bound != 0.0);
+    sites.map(|(&bound, &mean)| Bound::of(bound).over(mean)).fold(Bound::ZERO, Bound::max)
+}

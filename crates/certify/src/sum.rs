@@ -1,0 +1,201 @@
+//! A polynomial under construction, into which millions of products of basis functions are added.
+//!
+//! The degrees of the commonest variables are packed into one word, so that multiplying is adding. The rest of an
+//! index, its *tail*, is numbered in a set. Both are exact: no two indices share a key.
+
+use certnet_bound::{Bound, UNIT_ROUNDOFF};
+use certnet_gpc::{Basis, Factor, IndexSet, MultiIndex};
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use crate::dense::largest_first;
+
+/// Where a variable's degree lies in the word.
+#[derive(Clone, Copy)]
+struct Slot {
+    variable: u32,
+    shift: u32,
+    mask: u64,
+}
+
+impl Slot {
+    fn degree(self, head: u64) -> u64 {
+        head >> self.shift & self.mask
+    }
+}
+
+/// An index as a [`Sum`] holds it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Key {
+    head: u64,
+    tail: usize,
+}
+
+impl Key {
+    fn hash(self) -> u64 {
+        let product = u128::from(self.head ^ 0x243F_6A88_85A3_08D3)
+            * u128::from(0x9E37_79B9_7F4A_7C15u64.wrapping_mul(2 * self.tail as u64 + 1));
+        product as u64 ^ (product >> 64) as u64
+    }
+}
+
+/// A factor of a product.
+#[derive(Clone, Copy)]
+pub(crate) struct Packed {
+    key: Key,
+    /// The slots in which a product branches if the other factor has them too. Monomials have none.
+    branching: u64,
+}
+
+impl Packed {
+    /// About how many terms the product has.
+    #[inline]
+    pub(crate) fn branches(self, other: Self) -> f64 {
+        f64::from_bits(u64::from(1023 + (self.branching & other.branching).count_ones()) << 52)
+    }
+}
+
+pub(crate) struct Sum {
+    basis: Basis,
+    slots: Vec<Slot>,
+    /// The slot of each variable that has one.
+    slot_of: Vec<Option<usize>>,
+    /// Begins with the empty tail.
+    tails: IndexSet,
+    terms: HashTable<(Key, f64)>,
+    /// Σ |partial sums|, since each addition errs by at most u times its result.
+    partial_sums: f64,
+    additions: usize,
+}
+
+impl Sum {
+    /// An empty sum, with room for the product of any one of the first `factors` with any one of the second.
+    pub(crate) fn new<'a>(
+        basis: Basis,
+        dimension: usize,
+        factors: [&mut dyn Iterator<Item = &'a MultiIndex>; 2],
+    ) -> Self {
+        let (mut uses, mut degrees) = (vec![0.0; dimension], vec![[0; 2]; dimension]);
+        for (side, indices) in factors.into_iter().enumerate() {
+            for &Factor { variable, degree } in indices.flat_map(MultiIndex::factors) {
+                uses[variable as usize] += 1.0;
+                degrees[variable as usize][side] = degrees[variable as usize][side].max(degree);
+            }
+        }
+        let (mut slots, mut slot_of, mut shift) = (Vec::new(), vec![None; dimension], 0);
+        for variable in largest_first(&uses) {
+            let bits = u32::BITS - (degrees[variable][0] + degrees[variable][1]).leading_zeros();
+            if bits > 0 && shift + bits <= u64::BITS {
+                slot_of[variable] = Some(slots.len());
+                slots.push(Slot { variable: variable as u32, shift, mask: (1 << bits) - 1 });
+                shift += bits;
+            }
+        }
+        let tails = IndexSet::from_iter([MultiIndex::zero()]);
+        Self { basis, slots, slot_of, tails, terms: HashTable::new(), partial_sums: 0.0, additions: 0 }
+    }
+
+    /// An empty sum that understands the factors packed so far.
+    pub(crate) fn sibling(&self) -> Self {
+        let (slots, slot_of, tails) = (self.slots.clone(), self.slot_of.clone(), self.tails.clone());
+        Self { basis: self.basis, slots, slot_of, tails, terms: HashTable::new(), partial_sums: 0.0, additions: 0 }
+    }
+
+    /// The number of distinct indices.
+    pub(crate) fn len(&self) -> usize {
+        self.terms.len()
+    }
+
+    /// Packs one of the indices that [`Sum::new`] was given.
+    pub(crate) fn pack(&mut self, index: &MultiIndex) -> Packed {
+        let (mut head, mut present, mut tail) = (0, 0, MultiIndex::zero());
+        for &Factor { variable, degree } in index.factors() {
+            match self.slot_of[variable as usize] {
+                Some(slot) => {
+                    (head, present) = (head | u64::from(degree) << self.slots[slot].shift, present | 1 << slot)
+                }
+                None => tail.set_degree(variable, degree),
+            }
+        }
+        let tail = if tail.is_zero() { 0 } else { self.tails.insert(&tail) };
+        Packed { key: Key { head, tail }, branching: if self.basis == Basis::Chebyshev { present } else { 0 } }
+    }
+
+    pub(crate) fn unpack(&self, key: Key) -> MultiIndex {
+        let head =
+            self.slots.iter().map(|slot| Factor { variable: slot.variable, degree: slot.degree(key.head) as u32 });
+        MultiIndex::from_factors(
+            head.filter(|factor| factor.degree > 0).chain(self.tails[key.tail].factors().iter().copied()),
+        )
+    }
+
+    /// Adds `value` · φ_index.
+    pub(crate) fn add(&mut self, index: &MultiIndex, value: f64) {
+        let key = self.pack(index).key;
+        self.add_at(key, value);
+    }
+
+    /// Adds `value` · φ_a φ_b.
+    #[inline]
+    pub(crate) fn add_product(&mut self, a: Packed, b: Packed, value: f64) {
+        if a.key.tail == 0 || b.key.tail == 0 {
+            return self.add_heads(a, b, a.key.tail + b.key.tail, value);
+        }
+        let (first, second) = (self.tails[a.key.tail].clone(), self.tails[b.key.tail].clone());
+        self.basis.multiply(&first, &second, |tail, weight| {
+            let tail = self.tails.insert(tail);
+            self.add_heads(a, b, tail, weight * value);
+        });
+    }
+
+    /// In a slot that branches, the degree is m + n or that less 2 min(m, n). A Gray code visits every choice.
+    #[inline]
+    fn add_heads(&mut self, a: Packed, b: Packed, tail: usize, value: f64) {
+        let (mut head, value) = (a.key.head + b.key.head, value / a.branches(b));
+        self.add_at(Key { head, tail }, value);
+        let (mut shared, mut changes, mut count) = (a.branching & b.branching, [0u64; 32], 0);
+        while shared != 0 {
+            let slot = self.slots[shared.trailing_zeros() as usize];
+            changes[count] = (2 * slot.degree(a.key.head).min(slot.degree(b.key.head))) << slot.shift;
+            (shared, count) = (shared & (shared - 1), count + 1);
+        }
+        for step in 1..1u64 << count {
+            let change = &mut changes[step.trailing_zeros() as usize];
+            (head, *change) = (head.wrapping_sub(*change), change.wrapping_neg());
+            self.add_at(Key { head, tail }, value);
+        }
+    }
+
+    #[inline(always)]
+    fn add_at(&mut self, key: Key, value: f64) {
+        match self.terms.entry(key.hash(), |term| term.0 == key, |term| term.0.hash()) {
+            Entry::Occupied(mut entry) => {
+                entry.get_mut().1 += value;
+                self.partial_sums += entry.get().1.abs();
+                self.additions += 1;
+            }
+            Entry::Vacant(entry) => drop(entry.insert((key, value))),
+        }
+    }
+
+    /// Adds a sibling.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        let tails: Vec<usize> = other.tails.members().iter().map(|tail| self.tails.insert(tail)).collect();
+        self.terms.reserve(other.len(), |term| term.0.hash());
+        other.terms.iter().for_each(|&(key, value)| self.add_at(Key { tail: tails[key.tail], ..key }, value));
+        self.partial_sums += other.partial_sums;
+        self.additions += other.additions + 1;
+    }
+
+    /// The total error of the additions.
+    pub(crate) fn rounding(&self) -> Bound {
+        Bound::of(UNIT_ROUNDOFF) * Bound::after_rounding(self.partial_sums, self.additions)
+    }
+
+    /// The terms, smallest first.
+    pub(crate) fn sorted(&self) -> Vec<(Key, f64)> {
+        let mut terms: Vec<_> = self.terms.iter().copied().collect();
+        terms.sort_unstable_by_key(|term| term.1.abs().to_bits());
+        terms
+    }
+}

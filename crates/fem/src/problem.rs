@@ -4,7 +4,7 @@ use certnet_affine::{Drive, Extreme, System};
 
 use crate::error::position;
 use crate::load::{Density, integrate};
-use crate::operator::{Assembler, Kind};
+use crate::operator::Assembler;
 use crate::output::Outputs;
 use crate::space::Patch;
 use crate::{Error, Field, Numbering, Point, Role, Space};
@@ -112,20 +112,14 @@ impl Problem {
 
         let mut assembler = Assembler::new(&numbering, self.parameters);
         match self.diffusion {
-            Diffusion::Isotropic(field) => {
-                assembler.add(&cells, Kind::Gradient(0..space.mesh().dimension()), &field, Role::Diffusion)?;
-            }
-            Diffusion::ByAxis(fields) => {
-                for (axis, field) in fields.into_iter().enumerate() {
-                    assembler.add(&cells, Kind::Gradient(axis..axis + 1), &field, Role::Diffusion)?;
-                }
-            }
+            Diffusion::Isotropic(field) => assembler.add_diffusion(&cells, &[field])?,
+            Diffusion::ByAxis(fields) => assembler.add_diffusion(&cells, &fields)?,
         }
-        assembler.add(&cells, Kind::Value, &self.reaction, Role::Reaction)?;
+        assembler.add_mass(&cells, &self.reaction, Role::Reaction)?;
         let mut densities = vec![Density::new(&cells, &self.source)];
         for (at, Governed { patch, condition }) in governed.iter().enumerate() {
             if let Condition::Robin { transfer, .. } = condition {
-                assembler.add(patch, Kind::Value, transfer, Role::Transfer(at))?;
+                assembler.add_mass(patch, transfer, Role::Transfer(at))?;
             }
             densities.extend(Density::inflow(patch, condition));
         }

@@ -79,7 +79,10 @@ impl Content {
 
     pub(super) fn into_mesh(mut self) -> Result<GmshMesh, GmshFault> {
         let dimension = (1..=3).rfind(|&at| !self.layers[at].corners.is_empty()).ok_or(GmshFault::NoCells)?;
-        self.flatten(dimension)?;
+        let ranges = self.ranges(dimension);
+        let size = ranges.iter().map(|(low, high)| high - low).fold(0.0, f64::max);
+        self.flatten(dimension, ranges, size)?;
+        self.sort_by_place(dimension, ranges.map(|range| range.0), size);
         let layer = &self.layers[dimension];
 
         // Version 2 repeats an element for each group that it is in.
@@ -113,15 +116,18 @@ impl Content {
         Ok(GmshMesh { mesh, higher_order, split_quadrilaterals })
     }
 
-    /// Checks that the cells vary only in their first `dimension` coordinates, and makes the others equal.
-    fn flatten(&mut self, dimension: usize) -> Result<(), GmshFault> {
+    /// The lowest and highest coordinate of the cells, along each axis.
+    fn ranges(&self, dimension: usize) -> [(f64, f64); 3] {
         let range = |axis: usize| {
             let used =
                 self.layers[dimension].corners.iter().flatten().filter_map(|&node| self.nodes.get(node as usize));
             used.fold((f64::MAX, f64::MIN), |(low, high), node| (low.min(node[axis]), high.max(node[axis])))
         };
-        let ranges = [0, 1, 2].map(range);
-        let size = ranges.iter().map(|(low, high)| high - low).fold(0.0, f64::max);
+        [0, 1, 2].map(range)
+    }
+
+    /// Checks that the cells vary only in their first `dimension` coordinates, and makes the others equal.
+    fn flatten(&mut self, dimension: usize, ranges: [(f64, f64); 3], size: f64) -> Result<(), GmshFault> {
         for (at, &(low, high)) in ranges.iter().enumerate().skip(dimension) {
             let axis = ['x', 'y', 'z'][at];
             match dimension {
@@ -131,6 +137,32 @@ impl Content {
             }
         }
         Ok(())
+    }
+
+    /// Orders the nodes along a Z curve, and the cells by their groups and then their nodes. A mesher's own order is
+    /// nearly random; in this one, neighbours in memory share their nodes and their material.
+    fn sort_by_place(&mut self, dimension: usize, origin: Point, size: f64) {
+        let place = |node: &Point| {
+            let steps = [0, 1, 2].map(|axis| ((node[axis] - origin[axis]) / size * 65535.0) as u16);
+            (0..16)
+                .rev()
+                .fold(0, |code, bit| steps.iter().fold(code, |code, step| code << 1 | u64::from(step >> bit & 1)))
+        };
+        let order = sorted(self.nodes.iter().map(place));
+        let mut numbers = vec![0; order.len()];
+        (0..).zip(&order).for_each(|(number, &node)| numbers[node] = number);
+        self.nodes = order.iter().map(|&node| self.nodes[node]).collect();
+        for corner in self.layers.iter_mut().flat_map(|layer| layer.corners.as_flattened_mut()) {
+            *corner = numbers.get(*corner as usize).copied().unwrap_or(NONE);
+        }
+
+        let Layer { corners, labels, .. } = &mut self.layers[dimension];
+        let place = |(corners, &label): (&[u32; 4], &u32)| {
+            u64::from(label) << 32 | u64::from(corners.iter().fold(NONE, |a, &b| a.min(b)))
+        };
+        let order = sorted(corners.iter().zip(&*labels).map(place));
+        *corners = order.iter().map(|&cell| corners[cell]).collect();
+        *labels = order.iter().map(|&cell| labels[cell]).collect();
     }
 
     /// Two triangles that meet in the diagonal from the first corner, unless that one leaves the quadrilateral or
@@ -171,4 +203,11 @@ impl Content {
         }
         Ok(groups)
     }
+}
+
+/// The positions of the keys, from the smallest to the largest.
+fn sorted(keys: impl Iterator<Item = u64>) -> Vec<usize> {
+    let mut keys: Vec<u128> = keys.zip(0..).map(|(key, at)| u128::from(key) << 64 | at).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key as u64 as usize).collect()
 }

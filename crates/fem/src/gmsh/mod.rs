@@ -11,7 +11,7 @@ use crate::{Error, Mesh};
 /// A mesh from a Gmsh file, with what was changed on the way.
 #[derive(Clone, Debug)]
 pub struct GmshMesh {
-    /// The mesh, with the file's physical groups as its regions and boundaries.
+    /// The mesh, with the file's physical groups as its regions and boundaries. Nodes and cells are in a new order.
     pub mesh: Mesh,
     /// Whether the file has cells of second or higher order, of which only the corners were taken.
     pub higher_order: bool,

@@ -18,6 +18,9 @@ use crate::geometry::MARGIN;
 use crate::space::{Member, Patch};
 use crate::{Error, Field, Numbering, Role, Space, Values};
 
+/// What to integrate on a run of elements, and with which coefficients.
+type Forms<'a> = dyn Fn(&[Member]) -> Result<Vec<(Kind, Coefficients)>, Error> + Sync + 'a;
+
 /// Collects the forms whose sum is A(y).
 pub(crate) struct Assembler<'a> {
     numbering: &'a Numbering,
@@ -30,32 +33,55 @@ impl<'a> Assembler<'a> {
         Self { numbering, parameters, tiles: Vec::new() }
     }
 
-    /// Adds the integral over `patch` of `field` times the square of `kind`.
-    pub(crate) fn add(&mut self, patch: &Patch<'_>, kind: Kind, field: &Field, role: Role) -> Result<(), Error> {
-        if role != Role::Diffusion && field.vanishes(patch.sites) {
+    /// Adds ∫ a |∇u|², where `fields` has a for all axes or for each.
+    pub(crate) fn add_diffusion(&mut self, cells: &Patch<'_>, fields: &[Field]) -> Result<(), Error> {
+        let fields = fields.iter().map(|field| affine(field, Role::Diffusion)).collect::<Result<Vec<_>, _>>()?;
+        let axes_each = (cells.element().corners - 1) / fields.len();
+        self.add(cells, &|members| {
+            // Axes with the same coefficient share a tile, so one layered material does not slow the whole mesh.
+            let mut forms: Vec<(Kind, Coefficients)> = Vec::new();
+            for (at, field) in fields.iter().enumerate() {
+                let (coefficients, end) = (Coefficients::new(cells, members, field)?, (at + 1) * axes_each);
+                match forms.last_mut() {
+                    Some((Kind::Gradient(axes), last)) if *last == coefficients => axes.end = end,
+                    _ => forms.push((Kind::Gradient(end - axes_each..end), coefficients)),
+                }
+            }
+            Ok(forms)
+        })
+    }
+
+    /// Adds ∫ c u² over `patch`, with `field` as c.
+    pub(crate) fn add_mass(&mut self, patch: &Patch<'_>, field: &Field, role: Role) -> Result<(), Error> {
+        if field.vanishes(patch.sites) {
             return Ok(());
         }
         let field = affine(field, role)?;
+        self.add(patch, &|members| Ok(vec![(Kind::Value, Coefficients::new(patch, members, &field)?)]))
+    }
+
+    fn add(&mut self, patch: &Patch<'_>, forms: &Forms<'_>) -> Result<(), Error> {
         let elements = if patch.element().sites.len() == 1 { 256 } else { 32 };
-        let tiles: Vec<_> =
-            patch.members.par_chunks(elements).map(|members| self.tile(patch, members, &kind, &field)).collect();
+        let tiles_of = |members: &[Member]| -> Result<Vec<Tile>, Error> {
+            let acting = forms(members)?.into_iter().filter(|form| form.1.means().iter().any(|&mean| mean != 0.0));
+            Ok(acting.map(|(kind, coefficients)| self.tile(patch, members, &kind, coefficients)).collect())
+        };
+        let tiles: Vec<_> = patch.members.par_chunks(elements).map(tiles_of).collect();
         let lowest = |error: &Error| if let Error::NotPositive { lowest, .. } = error { *lowest } else { f64::MIN };
         let errors = tiles.iter().filter_map(|tile| tile.as_ref().err());
         if let Some(error) = errors.min_by(|a, b| lowest(a).total_cmp(&lowest(b))) {
             return Err(error.clone());
         }
-        self.tiles
-            .extend(tiles.into_iter().flatten().filter(|tile| tile.coefficients.means().iter().any(|&x| x != 0.0)));
+        self.tiles.extend(tiles.into_iter().flatten().flatten());
         Ok(())
     }
 
-    fn tile(&self, patch: &Patch<'_>, members: &[Member], kind: &Kind, field: &Affine<'_>) -> Result<Tile, Error> {
+    fn tile(&self, patch: &Patch<'_>, members: &[Member], kind: &Kind, coefficients: Coefficients) -> Tile {
         let shape = Shape::new(patch.element(), kind);
         let corner =
             |k: usize| Corner::new(members.iter().map(|&member| self.numbering.row(patch.nodes(member)[k])).collect());
-        let (corners, coefficients) =
-            ((0..shape.nodes).map(corner).collect(), Coefficients::new(patch, members, field)?);
-        Ok(Tile { shape, elements: members.len(), corners, rows: Rows::new(patch, members, kind), coefficients })
+        let (corners, rows) = ((0..shape.nodes).map(corner).collect(), Rows::new(patch, members, kind));
+        Tile { shape, elements: members.len(), corners, rows, coefficients }
     }
 
     pub(crate) fn finish(self, space: &Space) -> Result<FiniteElements, Error> {

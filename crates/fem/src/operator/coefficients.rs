@@ -20,6 +20,7 @@ pub(super) struct Affine<'a> {
     pub(super) unlisted: Option<&'a Values>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct Coefficients {
     /// The terms that act here, in rising order. The first is the mean, term 0.
     pub(super) terms: Vec<u32>,

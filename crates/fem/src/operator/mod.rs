@@ -22,7 +22,6 @@ mod strength;
 mod tile;
 
 pub(crate) use assembler::Assembler;
-pub(crate) use rows::Kind;
 
 use std::borrow::Cow;
 

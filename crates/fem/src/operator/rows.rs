@@ -9,8 +9,7 @@ use crate::geometry::{MARGIN, dot};
 use crate::space::{Member, Patch};
 
 /// What a form squares and integrates.
-#[derive(Clone)]
-pub(crate) enum Kind {
+pub(super) enum Kind {
     /// The derivatives of u along some axes.
     Gradient(Range<usize>),
     /// u itself.

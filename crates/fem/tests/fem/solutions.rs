@@ -132,6 +132,23 @@ fn quadratic_elements_are_exact_for_a_heated_wall() {
     }
 }
 
+/// Only the last cells are anisotropic, so the tiles of the others hold all three axes.
+#[test]
+fn layers_conduct_in_parallel_along_each_axis() {
+    let space = unit_box(3, 6, Order::P1);
+    let layer = |value: f64| fixed(&space.cell_sites(), |x| if x[2] < 0.5 { 1.0 } else { value });
+    for (axis, flow) in [("x", 2.0), ("y", 2.0), ("z", 1.0 / (0.5 + 0.5 / 7.0))] {
+        let [low, high] = ["min", "max"].map(|end| side(&space, &format!("{axis}{end}")));
+        let problem = Problem {
+            diffusion: Diffusion::ByAxis(vec![layer(3.0), layer(3.0), layer(7.0)]),
+            outputs: vec![Quantity::Outflow(high.clone())],
+            boundaries: vec![held(low, 1.0), held(high, 0.0)],
+            ..laplace()
+        };
+        assert_close(&solve(problem, &space, &[]), &[flow], 1e-13);
+    }
+}
+
 #[test]
 fn a_fin_follows_the_hyperbolic_cosine() {
     let space = unit_box(1, 400, Order::P1);

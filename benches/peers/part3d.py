@@ -1,0 +1,120 @@
+"""A 3D part with 100,000 unknowns, 10 parameters of +-20% and 5 outputs.
+
+The whole `certnet build` to a certified 1e-3 is timed against five numeric factorisations by CHOLMOD, which gets its
+matrix and its best ordering for free. Gmsh meshes the part once; the mesh is kept under target/.
+"""
+
+import resource
+from pathlib import Path
+from typing import Any
+
+from common import ROOT, certnet, report, seconds
+
+import gmsh
+import meshio
+import numpy as np
+import skfem
+from skfem.helpers import grad
+from skfem.io.meshio import from_meshio
+from sksparse.cholmod import analyze
+
+FOLDER = ROOT / "target" / "part3d"
+CELL_SCALE = 0.112
+"""Scales the cells of the chip example, for a little over 100,000 nodes."""
+
+NOMINAL = {
+    "k_die": 130,
+    "k_paste": 3.5,
+    "k_sink": 190,
+    "k_along": 20,
+    "k_across": 0.35,
+    "h_fins": 50,
+    "h_board": 9,
+    "power": 10,
+    "air": 30,
+    "case": 35,
+}
+EQUATION = """
+[equation]
+diffusion = { die = "k_die", paste = "k_paste", sink = "k_sink", board = ["k_along", "k_along", "k_across"] }
+power = { die = "power" }
+
+[[boundary]]
+on = "fins"
+transfer = "h_fins"
+ambient = "air"
+
+[[boundary]]
+on = "underside"
+transfer = "h_board"
+ambient = "case"
+
+[outputs]
+die = { mean = "u", where = "die" }
+sink = { mean = "u", where = "sink" }
+underside = { mean = "u", on = "underside" }
+sensor = { point = [0.015, 0.01, 0] }
+through_fins = { outflow = "fins" }
+"""
+
+
+def make_mesh(part: Path) -> None:
+    """Mesh the chip finely."""
+    gmsh.initialize()
+    gmsh.option.setNumber("General.Verbosity", 1)
+    gmsh.open(str(ROOT / "examples" / "chip" / "chip.geo"))
+    gmsh.option.setNumber("Mesh.MeshSizeFactor", CELL_SCALE)
+    gmsh.option.setNumber("Mesh.Algorithm3D", 10)
+    gmsh.option.setNumber("Mesh.Binary", 1)
+    gmsh.model.mesh.generate(3)
+    gmsh.write(str(part))
+    gmsh.finalize()
+
+
+def nominal_system(file: Path) -> tuple[Any, Any, Any]:
+    """The matrix and the load at the centre of the box, and the weights of the die's mean."""
+    read = meshio.read(file)
+    read.points *= 1e-3
+    mesh = from_meshio(read)
+    element = skfem.ElementTetP1()
+    by_axis = {name: [NOMINAL[f"k_{name}"]] * 3 for name in ("die", "paste", "sink")}
+    by_axis["board"] = [NOMINAL["k_along"], NOMINAL["k_along"], NOMINAL["k_across"]]
+    ones, mass = skfem.LinearForm(lambda v, _: v), skfem.BilinearForm(lambda u, v, _: u * v)
+    die = ones.assemble(skfem.Basis(mesh, element, elements="die"))
+    die /= die.sum()
+    parts, load = [], NOMINAL["power"] * die
+    for name, k in by_axis.items():
+        form = skfem.BilinearForm(lambda u, v, _, k=k: np.einsum("i,i...,i...", k, grad(u), grad(v)))
+        parts.append(form.assemble(skfem.Basis(mesh, element, elements=name, intorder=1)))
+    for name, transfer, ambient in [("fins", "h_fins", "air"), ("underside", "h_board", "case")]:
+        surface = skfem.FacetBasis(mesh, element, facets=name)
+        parts.append(NOMINAL[transfer] * mass.assemble(surface))
+        load = load + NOMINAL[transfer] * NOMINAL[ambient] * ones.assemble(surface)
+    return sum(parts[1:], parts[0]).tocsc(), load, die
+
+
+def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    part, problem = FOLDER / "part.msh", FOLDER / "part.toml"
+    if not part.exists():
+        make_mesh(part)
+    ranges = "".join(f"{name}.range = [{0.8 * x}, {1.2 * x}]\n" for name, x in NOMINAL.items())
+    problem.write_text(f'mesh = {{ file = "part.msh", unit = "mm" }}\n[parameters]\n{ranges}{EQUATION}')
+
+    built: list[Any] = []
+    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 1)
+    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    outputs, unknowns = built[0]["outputs"], built[0]["unknowns"]
+    assert all(output["network"]["error_bound"] <= output["tolerance"] for output in outputs)
+
+    matrix, load, die = nominal_system(part)
+    factor = analyze(matrix, mode="supernodal", ordering_method="best")
+    peer = 5 * seconds(lambda: factor.cholesky_inplace(matrix))
+    assert abs(die @ factor(load) - outputs[0]["nominal"]) <= outputs[0]["tolerance"]
+    what = f"certify a 3D part with {unknowns:,} unknowns to 1e-3"
+    report(what, "s", ours, peer, "CHOLMOD, 5 factorisations", higher_is_better=False)
+    report(f"{what}: peak memory", "GB", gigabytes, 4.0, "the target", higher_is_better=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -128,8 +128,9 @@ impl Assembler {
         let read = plan.recipes.iter().zip(inputs..).filter(|(precision, _)| precision.is_some());
         let start = read.map(|(_, feature)| self.first_layer(feature)).max().unwrap_or(0);
         let mut sums = HashMap::new();
+        let widest_waiting = plan.widest_waiting(nest, inputs);
         for at in plan.summed_nodes(nest).into_iter().rev() {
-            let start = if at == 0 { 0 } else { start };
+            let start = if at == 0 || plan.inputs_read(nest, at, inputs).count() > widest_waiting { 0 } else { start };
             let children = self.children(nest, plan, at, start, &magnitudes, &mut sums);
             sums.insert(at, children);
         }

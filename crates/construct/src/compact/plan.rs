@@ -73,6 +73,29 @@ impl Plan {
         }
         summed
     }
+
+    /// The inputs, which are the first `inputs` features, that a node's sum has linear terms in.
+    pub fn inputs_read(&self, nest: &Nest, at: usize, inputs: usize) -> impl Iterator<Item = usize> {
+        let terms = nest.nodes[at].children.clone().filter(|&child| self.nodes[child].term);
+        terms.map(|child| nest.nodes[child].feature).filter(move |&feature| feature < inputs)
+    }
+
+    /// While the shared features are formed, a sum either waits, and its inputs are carried, or starts at once, and is
+    /// carried itself. Returns the most inputs that a waiting sum may read, such that the fewest values are carried.
+    pub fn widest_waiting(&self, nest: &Nest, inputs: usize) -> usize {
+        let sums = self.summed_nodes(nest).into_iter().skip(1);
+        let mut sums = Vec::from_iter(sums.map(|at| (self.inputs_read(nest, at, inputs).count(), at)));
+        sums.sort_unstable();
+        let (mut is_carried, mut carried) = (vec![false; inputs], sums.len());
+        let mut best = (usize::MAX, 0);
+        for equally_wide in sums.chunk_by(|a, b| a.0 == b.0) {
+            let read = equally_wide.iter().flat_map(|sum| self.inputs_read(nest, sum.1, inputs));
+            carried += read.filter(|&input| !std::mem::replace(&mut is_carried[input], true)).count();
+            carried -= equally_wide.len();
+            best = best.min((carried, equally_wide[0].0));
+        }
+        if best.0 < sums.len() { best.1 } else { 0 }
+    }
 }
 
 impl Planner<'_> {

@@ -7,8 +7,8 @@ use certnet_bound::{Bound, Interval, Ledger, Line};
 use certnet_gpc::{Basis, MultiIndex, Polynomial, Response};
 
 use crate::correction::{Solution, correct};
-use crate::dual::Dual;
-use crate::expansion::{Expansion, tune};
+use crate::dual::{Dual, REMAINDER_SHARE};
+use crate::expansion::Expansion;
 use crate::extreme::Contenders;
 use crate::mirror::Mirror;
 use crate::reduced::{Reduced, grow};
@@ -17,10 +17,8 @@ use crate::setting::Setting;
 use crate::space::Space;
 use crate::{Error, Limits, MAX_DEGREE, Shortfall};
 
-/// Up to this contrast Taylor series win: they need no iteration, and their products do not branch.
+/// Up to this contrast Taylor series do as well as Chebyshev ones, with no iteration and no branching products.
 const TAYLOR_CONTRAST: f64 = 0.25;
-/// The share of the budget for η_u η_z. More makes the bound less sharp and the polynomial longer.
-const REMAINDER_SHARE: f64 = 0.33;
 /// The share of what the remainder leaves that goes to skipped products. Dropped terms get the rest.
 const SKIPPED_SHARE: f64 = 0.15;
 /// The share of the budget for the nodes that a maximum leaves out.
@@ -29,6 +27,9 @@ const NODES_SHARE: f64 = 0.3;
 const MAX_PIECES: usize = 2000;
 /// A dual costs about as much as this many more columns in the primal's frame.
 const DUAL_COLUMNS: usize = 30;
+
+/// Far above what the allowances for underflow add to the bound of an output that is zero.
+const LEAST_NOISE: f64 = 1e-102;
 
 /// Builds the surrogates of one system. Its outputs share the factorisations and the primal solution.
 pub struct Certifier<'a> {
@@ -92,7 +93,7 @@ impl<'a> Certifier<'a> {
             return Err(Error::Degree(degree));
         }
         let setting = Setting::new(system.operator.as_ref())?;
-        let is_mild = || system.operator.contrast() <= tune("THETA", TAYLOR_CONTRAST);
+        let is_mild = || system.operator.contrast() <= TAYLOR_CONTRAST;
         let basis = basis.unwrap_or_else(|| if is_mild() { Basis::Monomial } else { Basis::Chebyshev });
         let primal = Expansion::new(&setting, Space::seeded(&setting, Cow::Borrowed(&system.drive)), basis);
         Ok(Self { system, setting, primal, current: None })
@@ -152,11 +153,16 @@ impl<'a> Certifier<'a> {
         let (setting, space) = (&self.setting, &self.primal.space);
         let dimension = setting.operator.parameters();
         let series = Series::new(Basis::Monomial, space, 0.0);
+        // For an extreme, how large the nodes that do not win at the centre can be.
+        let mut rivals = 0.0;
         let (functional, drive) = match &self.system.outputs[output] {
             Output::Linear(functional) => (Cow::Borrowed(functional), Cow::Borrowed(&functional.drive)),
             Output::Extreme(extreme, nodes) => {
                 let centre = &space.vectors * series.coefficients.col(0);
                 let height = |node: u32| crate::extreme::sign(*extreme) * centre[node as usize];
+                let largest = nodes.iter().map(|&node| height(node).abs()).fold(0.0, f64::max);
+                rivals =
+                    largest + Contenders::new(setting, *extreme, nodes).largest_reach() * self.primal.first_eta.get();
                 let winner = nodes.iter().copied().max_by(|&a, &b| height(a).total_cmp(&height(b)));
                 let functional = node_value(winner.expect("an extreme has a node"), dimension);
                 (Cow::Owned(functional.clone()), Cow::Owned(functional.drive))
@@ -175,14 +181,18 @@ impl<'a> Certifier<'a> {
         let linearisation = Linearisation {
             nominal: polynomial.coefficient(&MultiIndex::zero()),
             gradient: (0..dimension as u32).map(|j| polynomial.coefficient(&MultiIndex::unit(j))).collect(),
-            curvature: dual.remainder(&self.primal, |side| side.first_eta).get()
+            curvature: rivals
+                + dual.remainder(&self.primal, |side| side.first_eta).get()
                 + polynomial
                     .terms()
                     .iter()
                     .filter(|term| term.0.total_degree() > 1)
                     .map(|term| term.1.abs())
                     .sum::<f64>(),
-            noise: ledger.line(Line::Rounding).get() + dual.remainder(&self.primal, |side| side.rounding).get(),
+            noise: LEAST_NOISE
+                + 1e-13 * rivals
+                + ledger.line(Line::Rounding).get()
+                + dual.remainder(&self.primal, |side| side.rounding).get(),
             tail: ledger.line(Line::Tail).get(),
         };
         Current { output, functional, dual, linearisation }
@@ -197,12 +207,12 @@ impl<'a> Certifier<'a> {
     ) -> Result<Certified, Error> {
         // The floor grows with the amplitudes, so it gets a margin. Far below it, more work gains nothing.
         let free = (budget.tolerance - 1.5 * budget.floor).max(0.3 * budget.tolerance).max(0.3 * budget.floor);
-        let (setting, target) = (&self.setting, tune("REM", REMAINDER_SHARE) * free);
-        let watch = |excess| (limits.watch)(REMAINDER_SHARE * excess);
+        let (setting, share) = (&self.setting, dual.remainder_share());
+        let watch = |excess| (limits.watch)(share * excess);
         let obstacle = dual.refine(
             setting,
             &mut self.primal,
-            target,
+            share * free,
             budget.sharing,
             Limits { watch: &watch, ..limits.share(0.6) },
         )?;
@@ -212,12 +222,7 @@ impl<'a> Certifier<'a> {
 
         let left = if product.get() < 0.9 * free { free - product.get() } else { 0.3 * product.get() };
         let (primal_side, dual_side) = ((&primal.space, &primal.series), dual.solution(primal));
-        let t0 = std::time::Instant::now();
-        let mut corrected =
-            correct(setting, primal_side, dual_side, functional, tune("SKIP", SKIPPED_SHARE) * left, limits.deadline);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("correct {:?}", t0.elapsed());
-        }
+        let mut corrected = correct(setting, primal_side, dual_side, functional, SKIPPED_SHARE * left, limits.deadline);
         if let Dual::Mirror(mirror) = dual {
             corrected.shift(mirror.offset(primal.eta));
         }

@@ -66,7 +66,7 @@ pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
 
 /// Σ f(a_i, b_i), in eight running sums so that it vectorises.
 #[inline]
-fn sum_pairs(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> f64 {
+pub(crate) fn sum_pairs(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut sums = [0.0; 8];
     for (a, b) in a_chunks.iter().zip(b_chunks) {

@@ -3,11 +3,17 @@
 use certnet_bound::Bound;
 
 use crate::correction::Solution;
-use crate::expansion::{Expansion, tune};
+use crate::expansion::Expansion;
 use crate::mirror::Mirror;
 use crate::setting::Setting;
 use crate::space::Space;
 use crate::{Error, Limits, Shortfall};
+
+/// The usual [`Dual::remainder_share`].
+pub(crate) const REMAINDER_SHARE: f64 = 0.33;
+
+/// Steps aim at this share of the target, so that a near miss needs no further one.
+const AIM: f64 = 0.75;
 
 pub(crate) enum Dual<'a> {
     Own(Box<Expansion<'a>>),
@@ -17,6 +23,12 @@ pub(crate) enum Dual<'a> {
 impl<'a> Dual<'a> {
     pub(crate) fn own(setting: &Setting<'_>, space: Space<'a>, primal: &Expansion<'_>) -> Self {
         Self::Own(Box::new(Expansion::new(setting, space, primal.series.basis)))
+    }
+
+    /// The share of a budget for the remainder. With more, the bound is less sharp and the polynomial longer; but a
+    /// mirror's remainder is nearly attained.
+    pub(crate) fn remainder_share(&self) -> f64 {
+        if matches!(self, Self::Mirror(_)) { 0.5 } else { REMAINDER_SHARE }
     }
 
     /// Z.
@@ -54,8 +66,7 @@ impl<'a> Dual<'a> {
             } else if !remainder.is_finite() {
                 return Err(Error::Overflow);
             }
-            let (aim, eta_u, obstacle) =
-                (tune("AIM", 0.75) * target, primal.eta.get(), primal.obstacle(limits.deadline));
+            let (aim, eta_u, obstacle) = (AIM * target, primal.eta.get(), primal.obstacle(limits.deadline));
             let Self::Own(dual) = self else {
                 if obstacle.is_some() {
                     return Ok(obstacle);

@@ -16,15 +16,24 @@ use crate::setting::Setting;
 use crate::space::Space;
 use faer::Mat;
 
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().map_or(default, |v| v.parse().unwrap())
-}
-
 /// The bytes that one expansion may hold. A build holds two at a time.
 pub(crate) const MEMORY_LIMIT: usize = 2 << 30;
 
 /// A step lowers η by at most this factor, since it can only choose among the terms that it has measured.
 const STRIDE: f64 = 4.0;
+
+/// Shares of a step's goal: for the terms beyond the set, for those inside it, and for the omitted pairs. They add to
+/// more than one, since the first two are partly orthogonal.
+const MARGIN_SHARE: f64 = 0.4;
+const INSIDE_SHARE: f64 = 0.45;
+const OMITTED_SHARE: f64 = 0.3;
+/// The share that the iteration for the coefficients may leave.
+const ITERATION_SHARE: f64 = 0.05;
+/// If the gathered exits take a larger share, more of them become terms of their own.
+const GATHERED_SHARE: f64 = 0.3;
+
+/// Each step that finds no better η aims lower. After this many, there is taken to be none.
+const MAX_IDLE_STEPS: i32 = 16;
 
 pub(crate) struct Expansion<'a> {
     pub(crate) space: Space<'a>,
@@ -40,9 +49,11 @@ pub(crate) struct Expansion<'a> {
     /// The parts of η that no step lowers.
     unlisted: Bound,
     pub(crate) rounding: Bound,
+    /// How many exits are terms of their own.
     explicit: usize,
     last_step: Duration,
-    idle_steps: usize,
+    best_eta: f64,
+    idle_steps: i32,
     is_full: bool,
 }
 
@@ -65,8 +76,9 @@ impl<'a> Expansion<'a> {
             first_eta: Bound::INFINITE,
             unlisted: Bound::ZERO,
             rounding: Bound::ZERO,
-            explicit: 64,
+            explicit: 0,
             last_step: Duration::ZERO,
+            best_eta: f64::INFINITY,
             idle_steps: 0,
             is_full: false,
         };
@@ -85,7 +97,7 @@ impl<'a> Expansion<'a> {
         let floor = if self.unlisted > self.rounding { Shortfall::Tail } else { Shortfall::Rounding };
         // A step may double the terms and the columns.
         let next_bytes = self.space.bytes() + self.frame.bytes() + 4 * self.residual.bytes();
-        if self.idle_steps >= 4 || (self.unlisted + self.rounding).get() > 0.7 * self.eta.get() {
+        if self.idle_steps >= MAX_IDLE_STEPS || (self.unlisted + self.rounding).get() > 0.7 * self.eta.get() {
             Some(floor)
         } else if self.is_full || next_bytes > MEMORY_LIMIT {
             Some(Shortfall::Memory)
@@ -99,55 +111,36 @@ impl<'a> Expansion<'a> {
         let (start, eta) = (Instant::now(), self.eta.get());
         let floor = (self.unlisted + self.rounding).get();
         let (excess, wanted) = (eta - floor, (goal - floor).max(0.3 * floor));
-        let steps = (excess / wanted).log(tune("STRIDE", STRIDE)).ceil().max(1.0);
-        let goal = excess * (wanted / excess).min(0.9).powf(steps.recip());
+        let steps = (excess / wanted).log(STRIDE).ceil().max(1.0);
+        let goal = excess * (wanted / excess).min(0.9).powf(steps.recip()) * 0.8f64.powi(self.idle_steps);
 
-        let most = (tune("GROW", 2.0) * self.series.set.len() as f64) as usize + 64;
-        let joining = self.residual.largest_margin(tune("SET", 0.4) * goal, most);
+        let most = 2 * self.series.set.len() + 64;
+        let joining = self.residual.largest_margin(MARGIN_SHARE * goal, most);
         let free = self.frame.by_term[0].iter().filter(|&&(a, _)| a >= self.space.lifts());
         let known: Vec<usize> = free.map(|&(_, column)| column).collect();
-        let rows = self.residual.spanning_rows(
-            &self.frame,
-            &known,
-            &joining,
-            tune("SPACE", 0.45) * goal,
-            self.space.rank() + 32,
-        );
+        let rows =
+            self.residual.spanning_rows(&self.frame, &known, &joining, INSIDE_SHARE * goal, self.space.rank() + 32);
         if !rows.is_empty() {
             self.space.extend(setting, setting.solve(self.assemble_terms(setting, &rows)));
         }
         let terms = &self.residual.terms;
         self.series.grow(joining.iter().map(|row| &terms.margin[row - terms.inside]));
-        self.series.solve(&self.space, tune("CG", 0.05) * goal);
-        if self.residual.gathered > tune("GATHER", 0.3) * goal {
+        self.series.solve(&self.space, ITERATION_SHARE * goal);
+        if self.residual.gathered > GATHERED_SHARE * goal {
             self.explicit *= 2;
         }
         self.measure(setting, goal);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "goal {goal:.2e} eta {:.2e} whole {:.2e} beyond {:.2e} gath {:.2e} inside {:.2e} floor {floor:.1e} L {} rows {} r {} K {} {:?}",
-                self.eta.get(),
-                self.residual.whole.get(),
-                self.residual.beyond.get(),
-                self.residual.gathered,
-                self.residual.inside,
-                self.series.set.len(),
-                self.residual.terms.rows(),
-                self.space.rank(),
-                self.frame.columns(),
-                start.elapsed()
-            );
-        }
-        self.idle_steps = if self.eta.get() < 0.99 * eta { 0 } else { self.idle_steps + 1 };
+        let eta = self.eta.get();
+        (self.best_eta, self.idle_steps) =
+            if eta < 0.99 * self.best_eta { (eta, 0) } else { (self.best_eta, self.idle_steps + 1) };
         self.last_step = start.elapsed();
     }
 
     fn measure(&mut self, setting: &Setting<'_>, goal: f64) {
         let amplitudes = self.series.amplitudes();
         let room = MEMORY_LIMIT.saturating_sub(self.space.bytes() + self.residual.bytes());
-        self.is_full = !self.frame.keep(setting, &self.space, &amplitudes, tune("OMIT", 0.3) * goal, room);
-        self.explicit =
-            self.explicit.max((tune("EXPL", 4.0) * self.series.set.len() as f64 + tune("EXPL0", 100.0)) as usize);
+        self.is_full = !self.frame.keep(setting, &self.space, &amplitudes, OMITTED_SHARE * goal, room);
+        self.explicit = self.explicit.max(4 * self.series.set.len() + 100);
         self.residual = Residual::new(&self.frame, &self.series, self.explicit, goal);
 
         let allowances = self.frame.allowances(setting, &self.space);

@@ -8,7 +8,7 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use crate::Shortfall;
-use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
+use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums, sum_pairs};
 use crate::histogram::Histogram;
 use crate::sum::{Packed, Sum};
 
@@ -49,11 +49,21 @@ struct Products {
 }
 
 impl Products {
+    /// Visits the products whose size is at least `floor`, and returns the sum of the other sizes.
     #[inline(always)]
-    fn for_each(&self, mut visit: impl FnMut(Packed, Packed, f64)) {
+    fn for_each_from(&self, floor: f64, mut visit: impl FnMut(Packed, Packed, f64)) -> f64 {
+        let (mut small, mut large) = (0.0, vec![0; self.right.len()]);
         for (column, &a) in self.left.iter().enumerate() {
-            self.right.iter().zip(self.values.col_as_slice(column)).for_each(|(&b, &value)| visit(a, b, value));
+            // Without branches, since which products are large cannot be predicted.
+            let (values, mut count) = (self.values.col_as_slice(column), 0);
+            for (at, value) in values.iter().enumerate() {
+                large[count] = at;
+                count += usize::from(value.abs() >= floor);
+            }
+            small += sum_pairs(values, values, |value, _| if value.abs() >= floor { 0.0 } else { value.abs() });
+            large[..count].iter().for_each(|&at| visit(a, self.right[at], values[at]));
         }
+        small
     }
 }
 
@@ -78,7 +88,8 @@ pub(crate) fn expand(
     let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
     let stride = blocks.len().div_ceil(24).max(1);
     for block in blocks.iter().skip(stride / 2).step_by(stride) {
-        form(block).for_each(|a, b, value| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
+        form(block)
+            .for_each_from(0.0, |a, b, value| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
     }
     let wanted = histogram.within_budget();
 
@@ -87,15 +98,16 @@ pub(crate) fn expand(
     let pass = |shard: usize, shards: usize, floor: f64, ceiling: f64, sum: &mut Sum| -> Bound {
         let charges = blocks.iter().skip(shard).step_by(shards).map(|block| {
             let mut below = 0.0;
-            form(block).for_each(|a, b, value| {
+            let products = form(block);
+            let small = products.for_each_from(floor, |a, b, value| {
                 let size = value.abs();
-                if size < floor || size < floor * a.branches(b) || !size.is_finite() {
+                if size < floor * a.branches(b) || size.is_infinite() {
                     below += size;
                 } else if size < ceiling * a.branches(b) {
                     sum.add_product(a, b, value);
                 }
             });
-            Bound::after_rounding(below, block.left.len() * block.right.len())
+            Bound::after_rounding(below + small, block.left.len() * block.right.len() + 16)
         });
         charges.sum()
     };

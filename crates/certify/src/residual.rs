@@ -8,7 +8,7 @@ use certnet_bound::Bound;
 use faer::Mat;
 use rayon::prelude::*;
 
-use crate::dense::{absolute_dot, add_scaled, dot, largest_first, product};
+use crate::dense::{absolute_dot, add_scaled, dot, gather, largest_first, product};
 use crate::frame::Frame;
 use crate::histogram::Histogram;
 use crate::series::Series;
@@ -80,15 +80,13 @@ impl Residual {
     /// Σ |⟨r_ν, r_μ⟩| over a group. Each panel meets itself once, and the earlier rows twice by symmetry.
     fn group_sums(&self, group: &[usize]) -> Sums {
         let panel_sums = |(number, panel): (usize, &[usize])| {
-            let mut tile = vec![[0.0; LANES]; self.images.nrows()];
-            for (lane, &row) in panel.iter().enumerate() {
-                tile.iter_mut().zip(self.images.col_as_slice(row)).for_each(|(lanes, &entry)| lanes[lane] = entry);
-            }
+            let mut tile = Mat::zeros(LANES, self.images.nrows());
+            tile.subrows_mut(0, panel.len()).copy_from(gather(&self.images, panel.iter().copied()).transpose());
             let mut sums = Sums::default();
             for (rows, copies) in [(&group[..number * LANES], 2.0), (panel, 1.0)] {
                 let mut by_side = [[0.0; LANES]; 2];
                 self.mixes.multiply(
-                    rows.iter().copied(),
+                    rows,
                     &tile,
                     #[inline(always)]
                     |row, products: &Lanes| {
@@ -131,7 +129,7 @@ impl Residual {
             }
         }
         let size = |squares: &[f64]| squares.iter().map(|square| share(square.sqrt())).sum::<f64>();
-        let allowed = if self.inside > crate::expansion::tune("INS", 0.3) * self.whole.get() {
+        let allowed = if self.inside > 0.3 * self.whole.get() {
             size(&pivots.left[known.len()..][..self.terms.inside]) * share(target / self.inside)
         } else {
             self.norms.iter().map(|&norm| share(norm)).sum::<f64>() * share(target / self.whole.get())
@@ -181,14 +179,7 @@ impl Pivots {
 
 /// A term's share of a form, for steering. The form lies between the sum of the norms and their root sum of squares.
 fn share(norm: f64) -> f64 {
-    static P: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| crate::expansion::tune("POWER", 1.5));
-    if *P == 1.0 {
-        norm
-    } else if *P == 1.5 {
-        norm * norm.sqrt()
-    } else {
-        norm * norm.sqrt().sqrt()
-    }
+    norm * norm.sqrt()
 }
 
 #[derive(Default)]
@@ -266,16 +257,19 @@ fn mixes(frame: &Frame, series: &Series, terms: &Terms) -> SparseRows {
 
 /// H x_ν for each row.
 fn images(gram: &Mat<f64>, mixes: &SparseRows, rows: usize) -> Mat<f64> {
-    let mut images = Mat::zeros(gram.nrows(), rows);
+    let (mut images, all) = (Mat::zeros(gram.nrows(), rows), Vec::from_iter(0..rows));
     images.par_row_chunks_mut(LANES).enumerate().for_each(|(number, mut strip)| {
-        let (first, height) = (number * LANES, strip.nrows());
-        let mut tile = vec![[0.0; LANES]; gram.ncols()];
-        for (k, lanes) in tile.iter_mut().enumerate() {
-            lanes[..height].copy_from_slice(&gram.col_as_slice(k)[first..first + height]);
-        }
-        mixes.multiply(0..rows, &tile, |row, image| {
-            strip.as_mut().col_mut(row).copy_from(faer::ColRef::from_slice(&image[..height]));
-        });
+        let (height, mut tile) = (strip.nrows(), Mat::zeros(LANES, gram.ncols()));
+        tile.subrows_mut(0, height).copy_from(gram.subrows(number * LANES, height));
+        mixes.multiply(
+            &all,
+            &tile,
+            #[inline(always)]
+            |row, image| {
+                let column = strip.as_mut().col_mut(row).try_as_col_major_mut().expect("columns are contiguous");
+                column.as_slice_mut().copy_from_slice(&image[..height]);
+            },
+        );
     });
     images
 }

@@ -1,5 +1,8 @@
 //! Sparse rows, and their SIMD product with a dense tile.
 
+use faer::Mat;
+use pulp::{Arch, Simd, WithSimd};
+
 /// The width of a tile: four AVX-512 registers.
 pub(crate) const LANES: usize = 32;
 
@@ -42,25 +45,37 @@ impl SparseRows {
         self.row(row).map(|(column, value)| value * dense[column]).sum()
     }
 
-    /// Calls `visit(row, x_rowᵀ tile)` for each listed row.
+    /// Calls `visit(row, x_rowᵀ tile)` for each listed row. Column k of `tile` holds the [`LANES`] numbers of k.
+    pub(crate) fn multiply(&self, rows: &[usize], tile: &Mat<f64>, visit: impl FnMut(usize, &Lanes)) {
+        Arch::new().dispatch(Multiply { mixes: self, rows, tile, visit });
+    }
+}
+
+struct Multiply<'a, F> {
+    mixes: &'a SparseRows,
+    rows: &'a [usize],
+    tile: &'a Mat<f64>,
+    visit: F,
+}
+
+impl<F: FnMut(usize, &Lanes)> WithSimd for Multiply<'_, F> {
+    type Output = ();
+
     #[inline(always)]
-    pub(crate) fn multiply(
-        &self,
-        rows: impl Iterator<Item = usize>,
-        tile: &[Lanes],
-        mut visit: impl FnMut(usize, &Lanes),
-    ) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for row in rows {
-                    let mut sum = [0.0; LANES];
-                    for (column, value) in self.row(row) {
-                        sum.iter_mut().zip(&tile[column]).for_each(|(sum, entry)| *sum += value * entry);
-                    }
-                    visit(row, &sum);
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let tile: Vec<&Lanes> = (0..self.tile.ncols()).flat_map(|k| self.tile.col_as_slice(k).first_chunk()).collect();
+        for &row in self.rows {
+            // The loops over the vectors have a fixed length, so the sums stay in registers.
+            let (mut sums, vectors) = ([simd.splat_f64s(0.0); LANES], LANES / S::F64_LANES);
+            for (column, value) in self.mixes.row(row) {
+                let (value, entries) = (simd.splat_f64s(value), S::as_simd_f64s(tile[column]).0);
+                for at in 0..vectors {
+                    sums[at] = simd.mul_add_e_f64s(value, entries[at], sums[at]);
                 }
-            },
-        );
+            }
+            let mut products = [0.0; LANES];
+            S::as_mut_simd_f64s(&mut products).0.copy_from_slice(&sums[..vectors]);
+            (self.visit)(row, &products);
+        }
     }
 }

@@ -101,7 +101,7 @@ fn rough_variation(
     loop {
         let rough = certifier.certify(output, 4.0 * DEFAULT_SHARE * guess, terms, limits)?;
         let spread = variation(&rough.response, &linear.gradient);
-        if rough.ledger.total().get() <= 0.1 * spread || rough.shortfall.is_some() {
+        if rough.ledger.total().get() <= 0.1 * spread || rough.shortfall.is_some() || guess <= 1e4 * linear.noise {
             return Ok(spread);
         }
         guess = spread.max(DEFAULT_SHARE * guess).min(0.5 * guess);

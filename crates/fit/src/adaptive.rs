@@ -78,7 +78,7 @@ pub fn interpolate<M: Model>(model: &mut M, options: &Options) -> Result<Fit, M:
     let tests = Holdout::size_for(dimension + 1);
     let needed = dimension + 1 + tests;
     if max_runs < needed {
-        return Err(FitError::TooFewRuns { available: max_runs, needed, dimension }.into());
+        return Err(FitError::TooFewRuns { available: max_runs, needed }.into());
     }
     let (grid, holdout) = (Grid::new(dimension, outputs), Holdout::new(outputs, seed));
     let mut search = Search {
@@ -246,14 +246,14 @@ impl<M: Model> Search<'_, M> {
     /// one variable, or too few runs left, all are suspects.
     fn suspects(&mut self, output: usize) -> Result<Vec<bool>, M::Error> {
         let Options { dimension, outputs, max_runs, .. } = *self.options;
-        if dimension == 1 || self.runs + dimension > max_runs {
-            return Ok(vec![true; dimension]);
-        }
         let (point, residual) = self.holdout.worst(output);
         let point = point.to_vec();
         let centred = |j| point.iter().enumerate().map(|(i, &y)| if i == j { 0.0 } else { y }).collect();
         let probes: Vec<Vec<f64>> = (0..dimension).map(centred).collect();
         let new: Vec<_> = probes.iter().filter(|probe| !self.probes.contains_key(&bits(probe))).cloned().collect();
+        if dimension == 1 || self.runs + new.len() > max_runs {
+            return Ok(vec![true; dimension]);
+        }
         let values = self.evaluate(&new)?;
         self.probes.extend(new.iter().map(|probe| bits(probe)).zip(values.chunks(outputs).map(<[f64]>::to_vec)));
         let fitted = self.grid.sums(0..self.grid.len(), output..output + 1, &probes).swap_remove(0);
@@ -288,7 +288,10 @@ impl<M: Model> Search<'_, M> {
             return true;
         }
         let grown = self.least_estimate(output, terms).is_some_and(|(_, least)| error > 10.0 * least);
-        terms >= 1000 && (grown || terms >= 4 * dimension * dimension) && self.has_stalled(output)
+        // An error that was once small is past the first, irregular stage of convergence.
+        let variation: f64 = self.grid.surpluses[output][1..].iter().map(|s| s.abs()).sum();
+        let patience = if error < 1e-3 * variation { 200 } else { 1000 };
+        terms >= patience && (grown || terms >= 4 * dimension * dimension) && self.has_stalled(output)
     }
 
     /// The latest interpolant, or an earlier one if the fit failed and that one tests clearly better.
@@ -301,6 +304,11 @@ impl<M: Model> Search<'_, M> {
                     best = (terms, estimate);
                 }
             }
+        }
+        if matches!(stop, Stop::NotFalling { output: stuck } if stuck == output) {
+            // Near a jump the error is too narrow for the tests. A surplus is an error too, seen before its run was used.
+            let latest = &self.grid.surpluses[output][best.0.div_ceil(2)..best.0];
+            best.1.value = latest.iter().fold(best.1.value, |most, surplus| most.max(surplus.abs()));
         }
         Fitted { polynomial: self.grid.polynomial(output, best.0), estimate: best.1 }
     }

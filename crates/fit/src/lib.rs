@@ -57,10 +57,8 @@ impl Fitted {
 pub enum FitError {
     #[error("a fit takes 1 to {MAX_DIMENSION} parameters and at least one output, not {dimension} and {outputs}")]
     Shape { dimension: usize, outputs: usize },
-    #[error(
-        "{available} runs are too few to fit and test a model of {dimension} parameters; it takes at least {needed}"
-    )]
-    TooFewRuns { available: usize, needed: usize, dimension: usize },
+    #[error("{available} distinct runs are too few to fit and test this model; it takes at least {needed}")]
+    TooFewRuns { available: usize, needed: usize },
     #[error("the model gave {found} values where {expected} were due: one for each output at each point")]
     ValueCount { expected: usize, found: usize },
     #[error("output {output} is {value} at y = {point:?}; a fit needs finite values below 1e150")]

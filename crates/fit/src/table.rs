@@ -43,7 +43,7 @@ pub fn regress<E: From<FitError>>(
     let mut groups: Vec<_> = copies.into_values().collect();
     let dimension = points.first().map_or(0, Vec::len);
     if groups.len() < MIN_ROWS {
-        return Err(FitError::TooFewRuns { available: groups.len(), needed: MIN_ROWS, dimension }.into());
+        return Err(FitError::TooFewRuns { available: groups.len(), needed: MIN_ROWS }.into());
     }
     assert!(points.iter().all(|point| point.len() == dimension), "the points differ in length");
     check_shape(dimension, outputs)?;

@@ -77,7 +77,8 @@ fn the_limit_on_runs_is_met_exactly() {
 
 #[test]
 fn jumps_kinks_and_noise_are_called_out_early() {
-    let cases: [(Response, _); 4] = [
+    let cases: [(Response, _); 5] = [
+        (|y| f64::from(y[0] > 0.3), 2),
         (|y| f64::from(y[0] + y[1] > 0.3), 2),
         (|y| (y[0] - 0.2).abs(), 1),
         (|y| (y[0] - 0.2).abs() + y[1], 3),

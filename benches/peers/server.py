@@ -1,9 +1,11 @@
 """Requests a second of `certnet serve`, and of the `umbridge` Python server on the same function of 8 parameters.
 
-The client sends ready-made bytes on four kept-alive loopback connections, so that it is not the bottleneck.
+The load comes from `wrk` (apt-get install wrk), on kept-alive loopback connections: a Python client would be the
+bottleneck.
 """
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -12,10 +14,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from common import BINARY, ROOT, certnet, rate, report
+from common import BINARY, ROOT, certnet, report
 
 POINT = [0.1, 25000, 9e4, 1050, 90, 760, 1400, 11000]
-CONNECTIONS = 4
+CONNECTIONS = 16
 
 # The peer computes the borehole's formula itself, which costs it far less than our polynomial would.
 PEER = """
@@ -50,22 +52,18 @@ def requests_a_second(command: list[str]) -> float:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     body = json.dumps({"name": "forward", "input": [POINT], "config": {}})
-    request = f"POST /Evaluate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
     with ExitStack() as stack:
+        script = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".lua"))
+        print(f"wrk.method = 'POST'; wrk.body = '{body}'", file=script, flush=True)
         server = stack.enter_context(subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL))
         stack.callback(server.kill)
-        connections = [stack.enter_context(connect(port, server)) for _ in range(CONNECTIONS)]
-
-        def exchange() -> None:
-            for connection in connections:
-                connection.sendall(request)
-            for connection in connections:
-                reply = connection.recv(4096)
-                assert reply.startswith(b"HTTP/1.1 200"), reply
-                while not reply.endswith(b"}"):
-                    reply += connection.recv(4096)
-
-        return rate(exchange, CONNECTIONS, duration=2)
+        connect(port, server).close()
+        load = ["wrk", "-t1", f"-c{CONNECTIONS}", "-d2s", "-s", script.name, f"http://127.0.0.1:{port}/Evaluate"]
+        result = subprocess.run(load, capture_output=True, text=True, check=True).stdout
+    found = re.search(r"Requests/sec:\s*(\S+)", result)
+    if not found or "Non-2xx" in result or "Socket errors" in result:
+        sys.exit(result)
+    return float(found[1])
 
 
 if __name__ == "__main__":

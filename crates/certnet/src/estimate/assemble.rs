@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use certnet_bound::Estimate;
 use certnet_fit::{Fit, Fitted, Stop};
-use certnet_gpc::{MultiIndex, Response};
+use certnet_gpc::{MultiIndex, Polynomial, Response};
 use certnet_problem::Problem;
 
 use super::SampleError;
@@ -48,7 +48,9 @@ impl<'a> Plan<'a> {
         // A scale that the fit cannot tell from zero is none.
         let scale = if scale > estimate.value { scale } else { 0.0 };
         let noise = 16.0 * f64::EPSILON * polynomial.magnitude().get();
-        let spread = || Ok::<_, Infallible>(variation(&Response::Single(polynomial.clone()), &slopes));
+        let spread = || {
+            Ok::<_, Infallible>(variation(&Response::Single(polynomial.clone()), &slopes).max(least_spread(polynomial)))
+        };
         let Ok(tolerance) =
             Tolerance::new(self.options, self.problem.outputs[output].abs_tol).absolute(scale, noise, spread);
         tolerance
@@ -81,7 +83,7 @@ impl<'a> Plan<'a> {
             let guarantee = Guarantee::Estimated { polynomial, network, emulation, cause: self.cause.into() };
             outputs.push(Output {
                 name,
-                nominal: response.value(&centre),
+                nominal: response.value(&centre) + 0.0,
                 tolerance: tolerances[k],
                 response,
                 guarantee,
@@ -114,6 +116,12 @@ impl<'a> Plan<'a> {
             record: Record { solves: fit.runs, seconds: self.start.elapsed().as_secs_f64(), ..record },
         })
     }
+}
+
+/// Twice the standard deviation under the arcsine density. No spread is less, and it sees a peak that samples miss.
+fn least_spread(polynomial: &Polynomial) -> f64 {
+    let varying = polynomial.terms().iter().filter(|(index, _)| !index.is_zero());
+    2.0 * varying.map(|(index, c)| c * 0.5_f64.powi(index.factors().len() as i32).sqrt()).fold(0.0, f64::hypot)
 }
 
 fn constant_note(name: &str, estimate: Estimate, tolerance: f64, runs: usize) -> String {

@@ -25,7 +25,7 @@ pub enum SampleError {
     #[error("{path} has no [model] section; runs made elsewhere need one, as in `[model]` and `outputs = [\"drag\"]`")]
     NotASimulator { path: PathBuf },
     #[error(
-        "{path}: [model] has no `command` or `umbridge`, and {} runs have no results; give it one, or hand the runs \
+        "{path}: [model] has no `command` or `umbridge`, and lacks the results of {} run(s); give it one, or hand the runs \
          to a batch system with `certnet points`, or fit a table of your own runs with `certnet fit`",
         points.len()
     )]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod certificates;
+mod estimated;
 mod lower;
 mod model_file;
 mod random_problems;

@@ -1,6 +1,6 @@
 //! HTTP/1.1 on one connection.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
@@ -23,9 +23,13 @@ struct Timed {
 
 impl Read for Timed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A wait of zero is an error.
-        self.stream.set_read_timeout(Some(self.deadline.saturating_duration_since(Instant::now())))?;
-        self.stream.read(buffer)
+        while Instant::now() < self.deadline {
+            match self.stream.read(buffer) {
+                Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                result => return result,
+            }
+        }
+        Err(ErrorKind::TimedOut.into())
     }
 }
 
@@ -54,6 +58,7 @@ const TOO_LARGE: Stop = Stop::Refused(413, "the body is larger than the limit of
 /// Answers the requests on `stream` until either side ends the connection.
 pub(super) fn converse(stream: TcpStream, service: &Service) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(LINGER))?;
     stream.set_write_timeout(Some(PATIENCE))?;
     let mut input = BufReader::new(Timed { stream, deadline: Instant::now() });
     loop {
@@ -135,6 +140,7 @@ fn append(input: &mut impl Read, length: u64, body: &mut Vec<u8>) -> Result<(), 
     if length > (MAX_BODY - body.len()) as u64 {
         return Err(TOO_LARGE);
     }
+    body.reserve((length as usize).min(MAX_HEAD));
     if input.take(length).read_to_end(body)? as u64 == length { Ok(()) } else { Err(Stop::Closed) }
 }
 
@@ -170,9 +176,11 @@ fn send(mut stream: &TcpStream, reply: &Reply, with_body: bool, keep_alive: bool
     };
     let (length, connection) = (body.len(), if keep_alive { "keep-alive" } else { "close" });
     let body = if with_body { body.as_str() } else { "" };
-    let message = format!(
+    let mut message = Vec::with_capacity(160 + body.len());
+    write!(
+        message,
         "HTTP/1.1 {status} {reason}\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\
          Connection: {connection}\r\n\r\n{body}"
-    );
-    stream.write_all(message.as_bytes())
+    )?;
+    stream.write_all(&message)
 }

@@ -1,7 +1,7 @@
 //! Version 1.0 of the UM-Bridge protocol. The model has one input vector and one output vector.
 
 use certnet::{Form, Surrogate};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -96,17 +96,17 @@ impl Service {
             } }),
             "InputSizes" => json!({ "inputSizes": [inputs] }),
             "OutputSizes" => json!({ "outputSizes": [self.model.columns(self.form).len()] }),
-            "Evaluate" => json!({ "output": [finite(self.model.evaluate(self.form, &self.point(&question)?)?)?] }),
+            "Evaluate" => return Ok(output([finite(self.model.evaluate(self.form, &self.point(&question)?)?)?])),
             "Gradient" if derivatives => {
                 let weights = vector("sens", question.sens, self.model.outputs.len())?;
                 let jacobian = self.jacobian(&question)?;
                 let column = |j: usize| dot(jacobian[j..].iter().step_by(inputs), &weights);
-                json!({ "output": finite((0..inputs).map(column).collect())? })
+                return Ok(output(finite((0..inputs).map(column).collect())?));
             }
             "ApplyJacobian" if derivatives => {
                 let direction = vector("vec", question.vec, inputs)?;
                 let jacobian = self.jacobian(&question)?;
-                json!({ "output": finite(jacobian.chunks(inputs).map(|row| dot(row.iter(), &direction)).collect())? })
+                return Ok(output(finite(jacobian.chunks(inputs).map(|row| dot(row.iter(), &direction)).collect())?));
             }
             _ => return Err(Reply::error("UnsupportedFeature", &format!("this model does not support {endpoint}"))),
         };
@@ -141,6 +141,15 @@ fn vector(key: &str, value: Option<&RawValue>, length: usize) -> Result<Vec<f64>
 
 fn dot<'a>(a: impl Iterator<Item = &'a f64>, b: &[f64]) -> f64 {
     a.zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// `{"output": ...}`, without building a tree of values first.
+fn output<T: Serialize>(output: T) -> String {
+    #[derive(Serialize)]
+    struct Answer<T> {
+        output: T,
+    }
+    serde_json::to_string(&Answer { output }).expect("lists of numbers can be written")
 }
 
 /// JSON has no infinity.

@@ -143,7 +143,7 @@ def compare(name: str, case: Case) -> None:
         stopped, reached = case.build(level, MAX_RUNS)
         what = f"{name}: runs when asked for {level:g}, stopping on our own estimate (observed: {reached:.1e})"
         report(what, "runs", stopped, peer, "Tasmanian, adaptive, told when to stop", higher_is_better=False)
-        if runs <= 1100:  # LARS takes minutes beyond that.
+        if runs <= 500:  # LARS takes minutes beyond that.
             what = f"{name}: observed error with {runs} runs"
             report(what, "relative error", error, case.openturns(runs), "OpenTURNS, LARS", higher_is_better=False)
 

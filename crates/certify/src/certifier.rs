@@ -214,15 +214,16 @@ impl<'a> Certifier<'a> {
             &mut self.primal,
             share * free,
             budget.sharing,
-            Limits { watch: &watch, ..limits.share(0.6) },
+            Limits { watch: &watch, ..limits.share(0.5) },
         )?;
         let primal = &self.primal;
         let (product, beyond) =
             (dual.remainder(primal, |side| side.eta), dual.remainder(primal, |side| side.eta_beyond));
 
-        let left = if product.get() < 0.9 * free { free - product.get() } else { 0.3 * product.get() };
+        let skippable =
+            if product.get() < 0.9 * free { SKIPPED_SHARE * (free - product.get()) } else { 0.3 * product.get() };
         let (primal_side, dual_side) = ((&primal.space, &primal.series), dual.solution(primal));
-        let mut corrected = correct(setting, primal_side, dual_side, functional, SKIPPED_SHARE * left, limits.deadline);
+        let mut corrected = correct(setting, primal_side, dual_side, functional, skippable, limits.deadline);
         if let Dual::Mirror(mirror) = dual {
             corrected.shift(mirror.offset(primal.eta));
         }

@@ -128,11 +128,11 @@ impl Frame {
 
     /// The allowances for a space on which [`Frame::keep`] has run.
     ///
-    /// With b_k the whitened columns and S = Σ |x_k| ‖b_k‖, computing H and then xᵀ H x errs by at most γ_(n + 2K) S²,
+    /// With b_k the whitened columns and S = Σ |x_k| ‖b_k‖, computing H and then xᵀ H x errs by at most γ_(n + 3K) S²,
     /// whose root is charged. Whitening and forming x err in proportion to S.
     pub(crate) fn allowances(&self, setting: &Setting<'_>, space: &Space<'_>) -> Allowances {
         let (norm, rows) = (&setting.norm, setting.operator.unknowns());
-        let noise = Bound::gamma(rows + 2 * self.columns() + 2).sqrt()
+        let noise = Bound::gamma(rows + 3 * self.columns() + 2).sqrt()
             + norm.whitening_error()
             + Bound::gamma(MONOMIAL_ROUNDINGS);
         let column_noise =

@@ -16,7 +16,7 @@ use crate::sum::{Packed, Sum};
 const BLOCK: usize = 32;
 /// The multiplications that one pass over the blocks may take.
 const MAX_PASS_WORK: usize = 1 << 35;
-/// The additions of the first pass. Each later pass makes three times as many, while the limits allow.
+/// The additions of the first pass. Each later pass triples their total, while the limits allow.
 const FIRST_PASS: usize = 1 << 21;
 /// A sum stops growing near this many distinct terms, which take about 1 GB.
 const MAX_TERMS: usize = 16_000_000;
@@ -111,7 +111,7 @@ pub(crate) fn expand(
         });
         charges.sum()
     };
-    let (mut ceiling, mut additions) = (f64::INFINITY, FIRST_PASS);
+    let (mut ceiling, mut done, mut additions) = (f64::INFINITY, 0, FIRST_PASS);
     loop {
         let (start, floor) = (Instant::now(), wanted.max(histogram.keeping(additions)));
         let below = if additions == FIRST_PASS {
@@ -124,14 +124,17 @@ pub(crate) fn expand(
             others.into_iter().for_each(|other| sum.absorb(other));
             charges.into_iter().sum()
         };
+        // As many more additions as the time allows at this pass's rate, with a margin for the growing table.
+        let time = deadline.saturating_duration_since(Instant::now()).div_duration_f64(start.elapsed());
+        let more = ((0.7 * time * (additions - done) as f64) as usize).min(2 * additions);
         let shortfall = if floor <= wanted {
             None
         } else if 2 * sum.len() > MAX_TERMS {
             Some(Shortfall::Memory)
-        } else if Instant::now() + 4 * start.elapsed() > deadline {
+        } else if time < 1.5 || more < additions / 8 {
             Some(Shortfall::Time)
         } else {
-            (ceiling, additions) = (floor, 3 * additions);
+            (ceiling, done, additions) = (floor, additions, additions + more);
             continue;
         };
         return Skipped { charge: never_formed + below, shortfall };

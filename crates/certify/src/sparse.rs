@@ -65,17 +65,33 @@ impl<F: FnMut(usize, &Lanes)> WithSimd for Multiply<'_, F> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         let tile: Vec<&Lanes> = (0..self.tile.ncols()).flat_map(|k| self.tile.col_as_slice(k).first_chunk()).collect();
         for &row in self.rows {
-            // The loops over the vectors have a fixed length, so the sums stay in registers.
-            let (mut sums, vectors) = ([simd.splat_f64s(0.0); LANES], LANES / S::F64_LANES);
-            for (column, value) in self.mixes.row(row) {
-                let (value, entries) = (simd.splat_f64s(value), S::as_simd_f64s(tile[column]).0);
-                for at in 0..vectors {
-                    sums[at] = simd.mul_add_e_f64s(value, entries[at], sums[at]);
-                }
-            }
-            let mut products = [0.0; LANES];
-            S::as_mut_simd_f64s(&mut products).0.copy_from_slice(&sums[..vectors]);
+            let products = sum_products(
+                simd,
+                self.mixes.row(row),
+                #[inline(always)]
+                |&(k, value), at| [simd.splat_f64s(value), S::as_simd_f64s(tile[k]).0[at]],
+            );
             (self.visit)(row, &products);
         }
     }
+}
+
+/// The sum over `items` of the product of two `factors`, which are asked for one SIMD vector of the lanes at a time.
+#[inline(always)]
+pub(crate) fn sum_products<S: Simd, T>(
+    simd: S,
+    items: impl Iterator<Item = T>,
+    factors: impl Fn(&T, usize) -> [S::f64s; 2],
+) -> Lanes {
+    // The inner loop has a fixed length, so the sums stay in registers.
+    let (mut sums, vectors) = ([simd.splat_f64s(0.0); LANES], LANES / S::F64_LANES);
+    for item in items {
+        for (at, sum) in sums[..vectors].iter_mut().enumerate() {
+            let [a, b] = factors(&item, at);
+            *sum = simd.mul_add_e_f64s(a, b, *sum);
+        }
+    }
+    let mut lanes = [0.0; LANES];
+    S::as_mut_simd_f64s(&mut lanes).0.copy_from_slice(&sums[..vectors]);
+    lanes
 }

@@ -8,9 +8,13 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
+use super::lanes::{dot, solve};
 use super::{Galerkin, ReducedForm, ReducedOutput, ReducedSide};
 use crate::extreme::sign;
 use crate::sparse::{LANES, Lanes};
+
+/// The width of a block of H.
+const BLOCK: usize = 64;
 
 /// One solution at the points of a tile.
 struct Solution {
@@ -67,55 +71,26 @@ fn multiply_view(matrix: MatRef<'_, f64>, vector: &[Lanes]) -> Vec<Lanes> {
     image
 }
 
-/// Σ_k a_k b_k in each lane.
-#[inline(always)]
-fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
-    let mut sum = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        (0..LANES).for_each(|lane| sum[lane] += a[lane] * b[lane]);
+/// xᵀ H x in each lane, from the upper triangle of blocks.
+fn quadratic_form(gram: &[f64], x: &[Lanes]) -> Lanes {
+    let (gram, mut sum) = (MatRef::from_column_major_slice(gram, x.len(), x.len()), [0.0; LANES]);
+    let mut doubled = x.to_vec();
+    for (first, block) in (0..).step_by(BLOCK).zip(x.chunks(BLOCK)) {
+        let end = first + block.len();
+        let part = dot(block, &multiply_view(gram.get(..end, first..end).transpose(), &doubled[..end]));
+        sum = from_fn(|lane| sum[lane] + part[lane]);
+        doubled[first..end].as_flattened_mut().iter_mut().for_each(|x| *x *= 2.0);
     }
     sum
-}
-
-/// (`value` − `known`) · `scale` in each lane.
-#[inline(always)]
-fn eliminate(value: Lanes, known: Lanes, scale: Lanes) -> Lanes {
-    from_fn(|lane| (value[lane] - known[lane]) * scale[lane])
 }
 
 impl Galerkin {
     /// c(y), by a Cholesky factorisation in each lane. Its accuracy is no part of the proof.
     pub(super) fn solve(&self, terms: &[Lanes]) -> Vec<Lanes> {
-        let (rank, lifts) = (self.rank, self.lifts.len());
-        let start = |row: usize| row * (row + 1) / 2;
-        let mut factor = multiply(&self.matrices, start(rank), terms);
-        let mut c = multiply(&self.loads, rank, &monomials(&self.monomials, terms));
-        c[..lifts].copy_from_slice(&monomials(&self.lifts, terms));
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                // Row i becomes row i of L, with the reciprocal on the diagonal. Its entries for the lifts stay, so
-                // the forward solve also moves the held values to the right-hand side.
-                for i in lifts..rank {
-                    let (above, row) = factor[..start(i + 1)].split_at_mut(start(i));
-                    for k in lifts..i {
-                        let earlier = &above[start(k)..start(k + 1)];
-                        row[k] = eliminate(row[k], dot(&row[lifts..k], &earlier[lifts..k]), earlier[k]);
-                    }
-                    let squares = dot(&row[lifts..i], &row[lifts..i]);
-                    row[i] = from_fn(|lane| (row[i][lane] - squares[lane]).sqrt().recip());
-                    c[i] = eliminate(c[i], dot(&row[..i], &c[..i]), row[i]);
-                }
-                for i in (lifts..rank).rev() {
-                    let row = &factor[start(i)..start(i + 1)];
-                    let value = eliminate(c[i], [0.0; LANES], row[i]);
-                    c[i] = value;
-                    for k in lifts..i {
-                        (0..LANES).for_each(|lane| c[k][lane] -= row[k][lane] * value[lane]);
-                    }
-                }
-            },
-        );
+        let mut matrix = multiply(&self.matrices, self.rank * (self.rank + 1) / 2, terms);
+        let mut c = multiply(&self.loads, self.rank, &monomials(&self.monomials, terms));
+        c[..self.lifts.len()].copy_from_slice(&monomials(&self.lifts, terms));
+        solve(&mut matrix, &mut c, self.lifts.len());
         c
     }
 }
@@ -129,8 +104,7 @@ impl ReducedSide {
 
         let pairs = self.pairs.iter().map(|&(t, a)| from_fn(|lane| -terms[t][lane] * coefficients[a][lane]));
         let x: Vec<Lanes> = monomials.iter().copied().chain(pairs).collect();
-        let (square, allowance) =
-            (dot(&x, &multiply(&self.gram, x.len(), &x)), multiply(&self.allowance, 1, &amplitudes)[0]);
+        let (square, allowance) = (quadratic_form(&self.gram, &x), multiply(&self.allowance, 1, &amplitudes)[0]);
         let eta =
             from_fn(|lane| Bound::of(square[lane]).sqrt() + Bound::after_rounding(allowance[lane], amplitudes.len()));
         Solution { coefficients, monomials, amplitudes, eta }

@@ -4,6 +4,7 @@
 
 mod evaluate;
 mod grow;
+mod lanes;
 
 use certnet_affine::Extreme;
 use certnet_bound::Estimate;

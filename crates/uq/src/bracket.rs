@@ -28,10 +28,10 @@ impl Accuracy {
 
     /// Labels limits that were derived from this accuracy, and from samples if there is a `confidence`.
     pub(crate) fn bracket(self, value: f64, limits: Interval, confidence: Option<f64>) -> Bracket {
-        let kind = match (self, confidence) {
-            (Self::Estimated(_), _) => Kind::Estimate,
-            (Self::Proven(_), Some(_)) => Kind::Confidence,
-            (Self::Proven(_), None) => Kind::Guaranteed,
+        let (kind, confidence) = match (self, confidence) {
+            (Self::Estimated(_), _) => (Kind::Estimate, None),
+            (Self::Proven(_), Some(_)) => (Kind::Confidence, confidence),
+            (Self::Proven(_), None) => (Kind::Guaranteed, None),
         };
         let (low, high) = (limits.low(), limits.high());
         Bracket { value: value.clamp(low, high), low, high, kind, confidence }
@@ -61,7 +61,7 @@ pub struct Bracket {
     pub high: f64,
     /// What the limits rest on.
     pub kind: Kind,
-    /// The confidence level, if the limits rest on samples.
+    /// The confidence level, if that is the kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
 }

@@ -180,13 +180,20 @@ impl Model {
             let events = sure as f64 + close as f64 * leaning as f64 / calls.len() as f64;
             (events, proportion(sure + fewest, sure + most, samples, 0.5 * risk))
         };
+        // The drivers come from the rows up to which every call is on record, with the settled ones corrected.
+        let last_likely = likely_rows.last().filter(|_| likely_rows.len() < likely);
+        let last_call = calls.last().filter(|_| calls.len() < close).map(|call| &call.0);
+        let horizon = last_likely.into_iter().chain(last_call).copied().min().unwrap_or(samples);
+        let clear = likely_rows.into_iter().filter(|row| calls.binary_search_by_key(row, |call| call.0).is_err());
+        let settled = calls.iter().filter(|call| event.excess(call.1.value) > 0.0).map(|call| call.0);
+        let inside = Vec::from_iter(clear.chain(settled).filter(|&row| row <= horizon));
         Ok(Probability {
             event,
             bracket: self.accuracies[event.output].bracket(events / samples as f64, limits, Some(request.confidence)),
             samples,
             undecided: close - calls.len() + open,
             solves: solves.unwrap_or(0),
-            drivers: self.drivers(&points.select(likely_rows.into_iter()), &points.select(0..samples.min(COMPARED))),
+            drivers: self.drivers(&points.select(inside.into_iter()), &points.select(0..samples.min(COMPARED))),
         })
     }
 

@@ -36,8 +36,9 @@ struct Sharper {
     tally: Tally,
     /// Its largest bound there.
     error: Bound,
-    /// Reduced form minus polynomial, and the square of the most by which the true model differs from the latter.
+    /// Reduced form minus polynomial.
     gaps: Average,
+    /// The square of the most by which the true model differs from the polynomial plus the mean gap.
     squared_errors: Average,
 }
 
@@ -179,8 +180,9 @@ impl Model {
                 let sharp = pairs.clone().map(|(reading, _)| reading.value);
                 let mut tally = Tally::new(sharp.clone());
                 tally.add(sharp);
-                let gaps = pairs.clone().map(|(reading, value)| reading.value - value).collect();
-                let squared_errors = pairs.map(|(r, value)| ((r.value - value).abs() + r.error).powi(2)).collect();
+                let gaps: Average = pairs.clone().map(|(reading, value)| reading.value - value).collect();
+                let square = |(r, value): (&Reading, &f64)| ((r.value - value - gaps.mean()).abs() + r.error).powi(2);
+                let squared_errors = pairs.map(square).collect();
                 evidence.sharper = Some(Sharper { tally, error, gaps, squared_errors });
             }
             // The true extreme is at least as far out as the true value at the best point.
@@ -207,7 +209,8 @@ impl Evidence {
         self.extremes.as_ref().map_or(Interval::ENTIRE, ends)
     }
 
-    /// The L² distance from the polynomial to the true model, with the confidence that it rests on, if any.
+    /// The L² distance from the true model to the polynomial plus some constant, which changes no variance. With it
+    /// comes the confidence that it rests on, if any.
     fn distance(&self, confidence: f64) -> (f64, Option<f64>) {
         let sampled =
             self.sharper.as_ref().map(|sharper| sharper.squared_errors.limits(1.0 - confidence).sqrt().high());
@@ -226,7 +229,8 @@ impl Evidence {
         let (mut means, mut deviations, mut sobol) = (Vec::new(), Vec::new(), None);
         if let Some(expansion) = &self.expansion {
             let (mean, squares) = (expansion.mean, expansion.squares());
-            means.push(label(mean.midpoint(), mean + Interval::new(-distance, distance)));
+            let limits = accuracy.widen(mean + Interval::around(0.0, expansion.offset));
+            means.push(accuracy.bracket(mean.midpoint(), limits, None));
             deviations.push(label(squares.sqrt(), deviation(expansion.variance(squares), distance)));
             sobol = Some(Sobol::exact(expansion, parameters, request.groups, distance, label));
             if let Some(Sharper { gaps, error, .. }) = &self.sharper {

@@ -111,6 +111,21 @@ fn the_reduced_form_rescues_a_poor_polynomial() {
 }
 
 #[test]
+fn a_constant_error_does_not_blur_the_reduced_answers() {
+    let request = Request { events: &above(1.2), count: Some(50_000), ..Request::default() };
+    let (response, error) = taylor(40);
+    let exact = answer(&model(response.clone(), error, &uniform(2)), &request);
+    let terms = response.pieces()[0].terms().iter().cloned().chain([(MultiIndex::zero(), 0.5)]);
+    let shifted = model(Response::Single(Polynomial::new(Basis::Monomial, 2, terms)), 0.51, &uniform(2));
+    let found = answer(&shifted, &Request { reduced: Some(&Solver { error: 1e-6, ..Solver::default() }), ..request });
+    let [index, exact_index] = [&found, &exact].map(|found| found.sobol.as_ref().unwrap().parameters[0].first);
+    assert!(index.contains(exact_index.value) && index.width() < 1e-4, "{index:?}");
+    assert!(found.mean.contains(exact.mean.value) && found.mean.width() < 1e-5, "{:?}", found.mean);
+    let [driver, exact_driver] = [&found, &exact].map(|found| found.probabilities[0].drivers[0].mean_in_event);
+    assert!((driver - exact_driver).abs() < 0.01);
+}
+
+#[test]
 fn a_maximum_is_sampled() {
     // max(y_0, y_1) has mean 1/3 and variance 2/9, and each variable alone explains 2/5 of that.
     let pieces = [[1, 0, 0], [0, 1, 0]].map(|degrees| polynomial(Basis::Monomial, &[(&degrees, 1.0)]));

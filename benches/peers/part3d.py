@@ -102,7 +102,7 @@ def main() -> None:
     problem.write_text(f'mesh = {{ file = "part.msh", unit = "mm" }}\n[parameters]\n{ranges}{EQUATION}')
 
     built: list[Any] = []
-    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 1)
+    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 2)
     gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     outputs, unknowns = built[0]["outputs"], built[0]["unknowns"]
     assert all(output["network"]["error_bound"] <= output["tolerance"] for output in outputs)

@@ -1,5 +1,7 @@
 //! A_t v for many terms: in each tile, the forces of v are found once.
 
+use std::borrow::Cow;
+
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
@@ -22,26 +24,26 @@ pub(super) fn apply(
         return out.copy_from(contiguous);
     }
     let vectors = columns(vectors);
-    let mut images = out.col_iter_mut().filter_map(|column| Some(column.try_as_col_major_mut()?.as_slice_mut()));
-    let tasks: Vec<(usize, Vec<_>)> = (pairs.chunk_by(|a, b| a.1 == b.1).flat_map(|run| run.chunks(TASK)))
-        .map(|pairs| (pairs[0].1, pairs.iter().map(|pair| pair.0 as u32).zip(&mut images).collect()))
-        .collect();
-    tasks.into_par_iter().for_each(|(vector, mut images)| apply_terms(operator, &vectors[vector], &mut images));
+    let images = out.col_iter_mut().filter_map(|column| Some(column.try_as_col_major_mut()?.as_slice_mut()));
+    let mut jobs: Vec<_> = pairs.iter().copied().zip(images).collect();
+    // No image depends on which others share its task.
+    let share = pairs.len().div_ceil(rayon::current_num_threads()).clamp(1, TASK);
+    jobs.par_chunks_mut(share).for_each(|jobs| apply_pairs(operator, &vectors, jobs));
 }
 
-/// Sets each of `images` to its term's matrix times `vector`.
-fn apply_terms(operator: &FiniteElements, vector: &[f64], images: &mut [(u32, &mut [f64])]) {
-    images.iter_mut().for_each(|(_, image)| image.fill(0.0));
+/// Sets each job's image to A_t v, for its term and vector. Each tile is read from memory once for all of them.
+fn apply_pairs(operator: &FiniteElements, vectors: &[Cow<'_, [f64]>], jobs: &mut [((usize, usize), &mut [f64])]) {
+    jobs.iter_mut().for_each(|(_, image)| image.fill(0.0));
     let mut scratch = Scratch::default();
     vectorised(
         #[inline(always)]
         || {
             for tile in &operator.tiles {
-                let mut has_forces = false;
-                for (term, image) in &mut *images {
-                    let Ok(column) = tile.coefficients.terms.binary_search(term) else { continue };
-                    if !std::mem::replace(&mut has_forces, true) {
-                        tile.find_forces(vector, &mut scratch);
+                let mut sampled = None;
+                for ((term, vector), image) in &mut *jobs {
+                    let Ok(column) = tile.coefficients.terms.binary_search(&(*term as u32)) else { continue };
+                    if sampled.replace(*vector) != Some(*vector) {
+                        tile.find_forces(&vectors[*vector], &mut scratch);
                     }
                     tile.add_forces(tile.coefficients.values.col_as_slice(column), &scratch, image);
                 }

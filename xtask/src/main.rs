@@ -1,7 +1,9 @@
 //! The repository's own commands, run as `cargo xtask COMMAND`. Each has a module with its `Args` and its `run`.
 
+mod bench;
 mod reproduce;
 mod test;
+mod tools;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -15,12 +17,14 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    Bench(bench::Args),
     Reproduce(reproduce::Args),
     Test(test::Args),
 }
 
 fn run(command: Command) -> Result {
     match command {
+        Command::Bench(args) => bench::run(args),
         Command::Reproduce(args) => reproduce::run(args),
         Command::Test(args) => test::run(args),
     }

@@ -14,8 +14,9 @@ use crate::{BuildOptions, Error, Guarantee, Output, Progress, Shortfall, Step};
 
 /// The most terms in all polynomials together. Their network then has a few million weights.
 const MAX_TERMS: usize = 400_000;
-/// The share of the time for the polynomials. The rest is for the network and the reduced form.
-const POLYNOMIAL_TIME: f64 = 0.7;
+/// The share of the time for the polynomials, without and with a request for the reduced form.
+/// The rest is for the network and the reduced form.
+const POLYNOMIAL_TIME: [f64; 2] = [0.7, 0.35];
 /// Longer time limits count as a year.
 const MAX_SECONDS: f64 = 3.2e7;
 
@@ -46,7 +47,7 @@ pub(super) fn certify(
             |excess| progress.tell(Step { excess: Some(excess), ..Step::of("certifying", output, wanted.len()) });
         // Early outputs get more than an equal share, since they do the primal's work for the later ones.
         let share = ((wanted.len() - output) as f64).sqrt().recip();
-        let limits = Limits { deadline: after(POLYNOMIAL_TIME), watch: &watch }.share(share);
+        let limits = Limits { deadline: after(POLYNOMIAL_TIME[usize::from(options.reduced)]), watch: &watch }.share(share);
         let terms = terms_left / (wanted.len() - output);
 
         let linear = certifier.linearise(output);

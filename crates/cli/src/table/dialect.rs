@@ -65,9 +65,9 @@ pub(super) fn filled(cells: &[Cow<str>]) -> usize {
     cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
-/// Whether a row that starts with this cell is a comment, and not a spreadsheet's `#N/A` or `#DIV/0!`.
+/// Whether a row that starts with this cell is a comment or a Markdown fence, and not a spreadsheet's `#N/A` or `#DIV/0!`.
 pub(super) fn is_comment(cell: &str) -> bool {
-    let Some(rest) = cell.strip_prefix('#') else { return false };
+    let Some(rest) = cell.strip_prefix('#').or_else(|| cell.strip_prefix("```")) else { return false };
     let shouted = !rest.contains(|c: char| c.is_lowercase() || c.is_whitespace()) && rest.ends_with(['!', '?']);
     !(shouted || ["N/A", "N/D", "N/B", "NV"].contains(&rest))
 }

@@ -67,7 +67,9 @@ impl Reader {
         let line = 1 + memchr_iter(newline, &input.buffer[..layout.start]).count();
         input.buffer.drain(..layout.start);
         let names = wanted.names.iter().map(|&name| name.into()).collect();
-        Ok(Self { input, parser: Parser { layout, newline, names, labelled: wanted.labelled }, line })
+        let mut is_number = vec![false; layout.width];
+        layout.cells.iter().for_each(|&cell| is_number[cell] = true);
+        Ok(Self { input, parser: Parser { layout, newline, names, labelled: wanted.labelled, is_number }, line })
     }
 
     pub(super) fn read(&mut self, block: &mut Block) -> Result<(), Fault> {
@@ -99,6 +101,8 @@ struct Parser {
     newline: u8,
     names: Vec<String>,
     labelled: bool,
+    /// For each cell of a row, whether it is a wanted number.
+    is_number: Vec<bool>,
 }
 
 impl Parser {
@@ -127,28 +131,34 @@ impl Parser {
 
     /// The rows of a piece, with lines counted from 0, and how many lines it has.
     fn parse(&self, text: &[u8]) -> (Result<Block, Fault>, usize) {
-        let rows = self.parse_plain(text).map_or_else(|| self.parse_any(text), Ok);
+        let plain = if self.labelled { None } else { self.parse_plain(text) };
+        let rows = plain.map_or_else(|| self.parse_any(text), Ok);
         (rows, memchr_iter(self.newline, text).count())
     }
 
-    /// The quick way through what programs write: every cell is a bare number, and every line is a row.
-    fn parse_plain(&self, mut text: &[u8]) -> Option<Block> {
-        let Layout { separator, width, ref cells, marks, .. } = self.layout;
-        if self.labelled || marks.comma {
+    /// The quick way through what programs write: each line is a row, and each wanted cell a bare number.
+    fn parse_plain(&self, text: &[u8]) -> Option<Block> {
+        let Layout { separator, ref cells, marks, .. } = self.layout;
+        let with_points: Vec<u8>;
+        let mut text = if !marks.comma {
+            text
+        } else if marks.point || separator == b',' || memchr(b'.', text).is_some() {
             return None;
-        }
+        } else {
+            with_points = text.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect();
+            &with_points
+        };
         let mut block = Block { values: Vec::with_capacity(text.len() / 16), ..Block::default() };
-        let mut row = vec![0.0; width];
+        let mut row = vec![0.0; self.is_number.len()];
         while !text.is_empty() {
-            for (cell, value) in row.iter_mut().enumerate() {
+            for (cell, (value, &is_number)) in row.iter_mut().zip(&self.is_number).enumerate() {
                 if cell > 0 {
                     text = text.strip_prefix(&[separator])?;
                 }
                 while let [BLANK, rest @ ..] = text {
                     text = rest;
                 }
-                let (number, length) = fast_float2::parse_partial(text).ok()?;
-                (*value, text) = (number, &text[length..]);
+                (*value, text) = if is_number { split_number(text)? } else { (0.0, skip_word(text, separator)?) };
             }
             text = text.strip_prefix(b"\r\n").or_else(|| text.strip_prefix(&[self.newline]))?;
             block.values.extend(cells.iter().map(|&cell| row[cell]));
@@ -196,4 +206,24 @@ fn unreadable(why: Unreadable, column: &str, cell: &str) -> Cause {
         Unreadable::Malformed => Cause::NotANumber { column, text },
         Unreadable::Ambiguous => Cause::AmbiguousNumber { column, text },
     }
+}
+
+/// The number at the start of `text`, and what follows it.
+#[inline]
+fn split_number(text: &[u8]) -> Option<(f64, &[u8])> {
+    // The signs in a table are often random, so a branch on them would be mispredicted half the time.
+    let negative = *text.first()? == b'-';
+    let digits = &text[usize::from(negative)..];
+    digits.first().filter(|byte| byte.is_ascii_digit())?;
+    let (size, length): (f64, _) = fast_float2::parse_partial(digits).ok()?;
+    Some((f64::from_bits(size.to_bits() | u64::from(negative) << 63), &digits[length..]))
+}
+
+/// What follows a cell that is one word, with or without quotes.
+fn skip_word(text: &[u8], separator: u8) -> Option<&[u8]> {
+    let quote: &[u8] = if text.starts_with(b"\"") { b"\"" } else { b"" };
+    let word = &text[quote.len()..];
+    let length =
+        word.iter().position(|&byte| byte == separator || !byte.is_ascii_graphic() || b"\"'#`".contains(&byte))?;
+    word[length..].strip_prefix(quote).filter(|_| length > 0)
 }

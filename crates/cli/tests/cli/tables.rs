@@ -45,6 +45,8 @@ fn every_way_of_saving_a_table_gives_the_same_numbers() {
             "Run 5 of the plate\n0.5,-12.25\n# a comment, with a comma\n1,0.002\n",
             ";;\n;0,5;-12,25\n;1;0,002\n",
             "note,h,k\n\"two\nlines, \"\"quoted\"\"\",-12.25,0.5\n5\" pipe,0.002,1\n",
+            "```csv\nk,h\n0.5,-12.25\n1,0.002\n```\n",
+            "id,k,h\na,0.5,-12.25\n#b,7,7\n\"c\",1,0.002\n",
             // numpy.savetxt
             "# h k\n-1.225e+01 5.0e-01\n2.0e-03 1.0e+00\n",
             "# h,k\n-1.225e+01 5.0e-01\n2.0e-03 1.0e+00\n",
@@ -104,6 +106,8 @@ fn faults_are_named_with_their_line() {
         ("k\th\n1,234\t2\n", ":2: `k` is `1,234`, whose mark could"),
         ("k;h\n0,5;1.234\n", ":2: `h` is `1.234`, whose mark could"),
         ("0,1\n0.123456789012,0.5\n", ":1: `0,1` could be a point or the column numbers"),
+        ("k,h\n1,2\n1,--2\n", ":3: `h` is `--2`"),
+        ("k;h\n0,5;1\n0,5;1.234\n", ":3: `h` is `1.234`, whose mark could"),
         ("PK\x03\x04", "zip archive"),
         ("k\0,\0h\0", "neither text nor"),
     ];

@@ -24,7 +24,7 @@ use clap::Parser;
 use rayon::ThreadPoolBuilder;
 
 pub use certnet::text;
-pub use commands::{describe_inference, describe_stats};
+pub use commands::{describe_check, describe_inference, describe_stats, read_data};
 pub use console::Console;
 pub use describe::{describe, output_rows};
 pub use error::{Error, Status};

@@ -24,6 +24,7 @@ use assemble::Plan;
 /// `function` takes a batch of points and gives their outputs, both row by row in physical units. Its error ends the
 /// build, and comes back as it is. Batches have at least `parallel` points where they can, if `[model]` gives that.
 /// If it gives a `store`, each finished batch is kept there under the model's `version`, and never asked for again.
+/// Then `function` may also answer only a batch's first points: those are kept, and it is called with the rest.
 ///
 /// ```
 /// use certnet::{BuildOptions, Error, Form, Progress, Source};

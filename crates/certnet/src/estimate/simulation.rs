@@ -142,7 +142,14 @@ impl Simulation {
         match self.replay(points) {
             Err(Error::Sample(SampleError::Pending { points: missing, .. })) => {
                 let missing = missing.concat();
-                self.keep(&missing, &function(&missing)?)?;
+                let mut rest = missing.as_slice();
+                while !rest.is_empty() {
+                    let values = function(rest)?;
+                    let answered = (values.len() / self.problem.outputs.len()).max(1) * self.problem.parameters.len();
+                    let (done, later) = rest.split_at(answered.min(rest.len()));
+                    self.keep(done, &values)?;
+                    rest = later;
+                }
                 Ok(self.replay(points)?)
             }
             stored => Ok(stored?),

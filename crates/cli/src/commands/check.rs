@@ -33,11 +33,12 @@ pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
     let options = CheckOptions { samples, seed, max_seconds, refine: !no_refine, run_simulator };
     let model = Surrogate::load(&model)?;
     let check = console.with_progress(|progress| model.check(&options, progress))?;
-    console.print(&describe(&check), &check.summary())?;
+    console.print(&describe_check(&check), &check.summary())?;
     Ok(if check.is_broken() { Status::Failed } else { Status::Done })
 }
 
-fn describe(check: &Check) -> String {
+/// What `check` prints.
+pub fn describe_check(check: &Check) -> String {
     let mut rows = vec![["output", "form", "worst error found", "bound", "bound / error"].map(String::from).to_vec()];
     let mut meshes = vec![["output", "tolerance", "the mesh's own error"].map(String::from).to_vec()];
     let mut verdicts = String::new();

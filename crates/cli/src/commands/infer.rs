@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
     let Args { model, data, output, exact, problem, chains, draws, warmup, seed, run_simulator } = args;
     let inputs = Vec::from_iter([&model, &data].into_iter().chain(&problem).map(PathBuf::as_path));
     let model = Surrogate::load(&model)?;
-    let data = read_data(&data, &model, console)?;
+    let data = read_data(&data, &model, |note| console.note(note))?;
     let file = OutputFile::optional(output.as_deref(), &inputs)?;
     let problem = problem.map(Source::read).transpose()?;
     let options = InferOptions { chains: Chains { chains, warmup, draws, seed }, problem, exact, run_simulator };
@@ -71,15 +71,18 @@ pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
 }
 
 /// Reads the measurements, and names the line of any that is wrong.
-fn read_data(path: &Path, model: &Surrogate, console: &Console) -> Result<Vec<Datum>, Error> {
+pub fn read_data(path: &Path, model: &Surrogate, note: impl Fn(&str)) -> Result<Vec<Datum>, Error> {
     let mut reader = Reader::open_labelled(path, &["output", "value", "sigma"])?;
-    reader.notes().iter().for_each(|note| console.note(note));
+    reader.notes().iter().for_each(|text| note(text));
     let block = reader.read_all()?;
     let rows = block.labels.iter().zip(block.values.chunks_exact(2)).enumerate();
     let datum = |(row, (label, numbers)): (usize, (&String, &[f64]))| {
         let datum = Datum { output: label.clone(), value: numbers[0], sigma: numbers[1] };
-        let blame =
-            |error| table::Error { path: path.into(), place: block.place(row), cause: Cause::Refused(error).into() };
+        let blame = |error| table::Error {
+            path: path.into(),
+            place: block.place(row),
+            cause: Cause::Refused(Box::new(error)).into(),
+        };
         model.measurement(&datum).map_err(blame)?;
         Ok(datum)
     };

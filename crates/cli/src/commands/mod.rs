@@ -18,7 +18,8 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-pub use self::infer::describe_inference;
+pub use self::check::describe_check;
+pub use self::infer::{describe_inference, read_data};
 pub use self::stats::describe_stats;
 use crate::{Console, Error, Status};
 

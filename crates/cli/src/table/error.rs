@@ -76,7 +76,7 @@ pub enum Cause {
     #[error("{0}")]
     Run(certnet::SampleError),
     #[error("{0}")]
-    Refused(certnet::Error),
+    Refused(Box<certnet::Error>),
     #[error("the .npy file is cut short or damaged; save it again")]
     DamagedArray,
     #[error("the array does not hold plain real numbers; save it as float64")]

@@ -12,6 +12,10 @@ use rand_chacha::ChaCha8Rng;
 const CHECKSUM: usize = 12;
 const BODY: usize = 44;
 
+/// Format 1, from `certnet build rod.toml --tol 1e-3 --reduced`; `certnet info --problem` gives that file back.
+/// Both its outputs are exactly f / (8 k).
+const KEPT: &[u8] = include_bytes!("../data/rod.certnet");
+
 /// A model with one of everything. Its outputs are 1 + 2 y₀ y₁² and max(y₀, T₂(y₁)).
 fn sample() -> Surrogate {
     let parameter = |name: &str, low, high, distribution, field: Option<&str>| Parameter {
@@ -106,6 +110,21 @@ fn a_saved_model_loads_unchanged() {
 }
 
 #[test]
+fn the_format_has_not_changed() {
+    let model = load(KEPT).unwrap();
+    assert!(model.to_bytes() == KEPT);
+    let (point, exact) = ([1.25, 5.0], 0.5);
+    for form in [Form::Polynomial, Form::Network] {
+        for (value, output) in model.evaluate(form, &point).unwrap().into_iter().zip(&model.outputs) {
+            assert!((value - exact).abs() <= output.guarantee.network_bound().unwrap().get());
+        }
+    }
+    for pair in model.evaluate(Form::Reduced, &point).unwrap().chunks(2) {
+        assert!((pair[0] - exact).abs() <= pair[1] && pair[1] < 1e-3);
+    }
+}
+
+#[test]
 fn a_stored_source_does_not_read_the_disk() {
     assert!(sample().source.file("Cargo.toml").is_ok());
     let loaded = load(&sample().to_bytes()).unwrap();
@@ -132,12 +151,12 @@ fn only_sections_that_say_so_may_be_skipped() {
 
 #[test]
 fn damage_behind_a_valid_checksum_is_refused_or_harmless() {
-    let bytes = sample().to_bytes();
+    let originals = [sample().to_bytes(), KEPT.into()];
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut accepted = 0;
     const TRIALS: usize = 20_000;
-    for _ in 0..TRIALS {
-        let mut changed = bytes.clone();
+    for trial in 0..TRIALS {
+        let mut changed = originals[trial % 2].clone();
         for _ in 0..random.random_range(1..4) {
             let at = random.random_range(BODY..changed.len());
             // 251 to 253 announce a long integer, which makes a huge count of the bytes that follow.
@@ -148,6 +167,9 @@ fn damage_behind_a_valid_checksum_is_refused_or_harmless() {
         let centre = Vec::from_iter(model.ranges().iter().map(|range| range.centre()));
         for form in [Form::Polynomial, Form::Network] {
             assert_eq!(model.gradient(form, &centre).unwrap().values.len(), model.outputs.len());
+        }
+        if let Ok(values) = model.evaluate(Form::Reduced, &centre) {
+            assert_eq!(values.len(), 2 * model.outputs.len());
         }
         assert!(model.summary().is_object());
     }

@@ -3,15 +3,14 @@
 import ctypes
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from command import run
 from numpy.polynomial.chebyshev import Chebyshev
 
-BINARY = Path(__file__).resolve().parents[1] / "target" / "release" / "certnet"
 ODD_NAME = 'a "b" */ ??/ \\n %s @NODES@ é1'
 SQUARE = 'mesh.box = { min = [0, 0], max = [1, 1], cells = [8, 8] }\nboundary = [{ on = "all", value = %s }]\n'
 PROBLEMS = {
@@ -52,14 +51,8 @@ PROBLEMS = {
 }
 
 
-def run(*arguments):
-    return subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True, check=False)
-
-
 def result(*arguments):
-    done = run(*arguments, "--json")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return json.loads(run(*arguments, "--json").stdout)
 
 
 class Model:
@@ -121,7 +114,7 @@ def test_onnx_runtime_gives_our_values(model, layers):
 @pytest.mark.parametrize("layers", ["dense", "sparse"])
 def test_singles_keep_their_own_bound(model, layers):
     if model.summary["parameters"] == ["q"]:
-        assert "f32 cannot resolve" in run("export", model.path, "-o", model.folder / "m.onnx", "--f32").stderr
+        assert "f32 cannot resolve" in run("export", model.path, "-o", model.folder / "m.onnx", "--f32", status=2).stderr
         return
     values, metadata = run_onnx(model.export("m.onnx", "--f32", "--layers", layers), model.points.astype(np.float32))
     assert values.dtype == np.float32
@@ -180,8 +173,6 @@ def test_bad_requests_leave_files_alone(tmp_path):
         ([existing, "--f32"], "range of `k`"),
         ([model.path, "--format", "json"], "p.certnet"),
     ]:
-        done = run("export", model.path, "-o", *arguments)
-        assert done.returncode == 2
-        assert cause in done.stderr
+        assert cause in run("export", model.path, "-o", *arguments, status=2).stderr
     assert existing.read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"p.toml", "p.certnet", "points.npy", "old.onnx"}

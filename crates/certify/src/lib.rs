@@ -54,7 +54,7 @@ use std::time::Instant;
 use certnet_affine::SolveError;
 
 pub use certifier::{Certified, Certifier, Linearisation};
-pub use reduced::{Galerkin, Reduced, ReducedForm, ReducedOutput, ReducedSide};
+pub use reduced::{Galerkin, Reduced, ReducedDual, ReducedForm, ReducedOutput, ReducedSide};
 
 /// The highest degree of a load or a held value. Up to it, a monomial's Chebyshev weights are exact.
 pub const MAX_DEGREE: u32 = 53;

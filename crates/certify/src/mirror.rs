@@ -17,7 +17,7 @@ pub(crate) struct Mirror {
     /// α.
     pub(crate) scale: f64,
     /// Bounds ‖δ‖_* on the cube, for the exact q and f.
-    defect: Bound,
+    pub(crate) defect: Bound,
 }
 
 impl Mirror {

@@ -147,7 +147,11 @@ fn a_missed_tolerance_names_its_cause_and_keeps_a_true_bound() {
 
 #[test]
 fn the_reduced_form_bounds_its_error_at_each_point() {
-    let chain = Chain::tangled(&[0.9, 0.8, 0.9, 0.5, 0.7]);
+    // The second chain's first output is a mirror of its load.
+    [Chain::tangled, Chain::pulled].map(|chain| chain(&[0.9, 0.8, 0.9, 0.5, 0.7])).iter().for_each(check_reduced_form);
+}
+
+fn check_reduced_form(chain: &Chain) {
     let system = chain.system();
     // The first form is too small to be exact, so its bounds rest on the residuals.
     for (tolerances, limits) in [([1e-9; 3], Limits::seconds(0.0)), ([1e-7, 1e-2, 1e-2], Limits::seconds(600.0))] {

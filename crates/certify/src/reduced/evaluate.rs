@@ -9,7 +9,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::lanes::{dot, solve};
-use super::{Galerkin, ReducedForm, ReducedOutput, ReducedSide};
+use super::{Galerkin, ReducedDual, ReducedForm, ReducedOutput, ReducedSide};
 use crate::extreme::sign;
 use crate::sparse::{LANES, Lanes};
 
@@ -23,6 +23,16 @@ struct Solution {
     /// |c_a|, and then 1. A lift counts as 1, since its monomial has an absolute error.
     amplitudes: Vec<Lanes>,
     eta: [Bound; LANES],
+}
+
+impl Solution {
+    /// A mirror has no lifts. The allowance for rounding covers that of `scale` · c.
+    fn mirrored(&self, scale: f64, defect: Bound) -> Self {
+        let coefficients: Vec<Lanes> = self.coefficients.iter().map(|c| c.map(|c| scale * c)).collect();
+        let amplitudes = coefficients.iter().map(|e| e.map(f64::abs)).chain([[1.0; LANES]]).collect();
+        let eta = self.eta.map(|eta| Bound::of(scale) * eta + defect);
+        Self { coefficients, monomials: self.monomials.clone(), amplitudes, eta }
+    }
 }
 
 impl ReducedForm {
@@ -121,7 +131,10 @@ impl ReducedOutput {
         let c = &primal.coefficients;
         match self {
             Self::Linear { dual, matrices, loads, outputs, constant, allowance } => {
-                let dual = dual.solve(terms);
+                let dual = match dual {
+                    ReducedDual::Own(side) => side.solve(terms),
+                    &ReducedDual::Mirror { scale, defect } => primal.mirrored(scale, Bound::of(defect)),
+                };
                 let e = &dual.coefficients;
                 let (indices, weights): (Vec<_>, Vec<f64>) = constant.terms().iter().map(|(nu, c)| (nu, c)).unzip();
                 let constant = multiply(&weights, 1, &monomials(indices, terms))[0];
@@ -131,7 +144,7 @@ impl ReducedOutput {
                 let energy = dot(c, &matrix.chunks(e.len().max(1)).map(|column| dot(column, e)).collect::<Vec<_>>());
                 let allowance = dot(&dual.amplitudes, &multiply(allowance, e.len() + 1, &primal.amplitudes));
                 from_fn(|lane| {
-                    let allowance = Bound::after_rounding(allowance[lane], e.len() + c.len() + 2);
+                    let allowance = Bound::after_rounding(allowance[lane], e.len() + c.len() + 3);
                     let value = constant[lane] + direct[lane] + (load[lane] - energy[lane]);
                     with_bound(value, primal.eta[lane] * dual.eta[lane] + allowance)
                 })

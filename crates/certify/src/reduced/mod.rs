@@ -5,6 +5,7 @@
 mod evaluate;
 mod grow;
 mod lanes;
+mod parts;
 
 use certnet_affine::Extreme;
 use certnet_bound::Estimate;
@@ -62,13 +63,27 @@ pub struct ReducedSide {
     pub allowance: Vec<f64>,
 }
 
+/// The dual solution of an output.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReducedDual {
+    /// It has a basis of its own.
+    Own(Box<ReducedSide>),
+    /// It is `scale` times the primal, with η_z = |scale| η_u + `defect`.
+    Mirror {
+        /// The ratio of the output's weights to the load.
+        scale: f64,
+        /// How far they are from that ratio.
+        defect: f64,
+    },
+}
+
 /// One output of a reduced form, for the primal V c and the dual W e.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ReducedOutput {
     /// constant + qᵀ V c + eᵀ Wᵀ (f − A V c), within η_u η_z + (|e|, 1)ᵀ allowance (|c|, 1).
     Linear {
         /// The dual solution.
-        dual: Box<ReducedSide>,
+        dual: ReducedDual,
         /// Wᵀ A_t V for each term t.
         matrices: Vec<f64>,
         /// Wᵀ f_l for each term of the primal load.
@@ -99,6 +114,7 @@ impl ReducedForm {
         let (rank, terms) = (primal.galerkin.rank, dimension + 1);
         let fits = |output: &ReducedOutput| match output {
             ReducedOutput::Linear { dual, matrices, loads, outputs, constant, allowance } => {
+                let dual = if let ReducedDual::Own(side) = dual { side } else { &primal };
                 dual.fits(dimension)
                     && has_shape(matrices, &[dual.galerkin.rank, rank, terms])
                     && has_shape(loads, &[dual.galerkin.rank, primal.galerkin.monomials.len()])

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use certnet_affine::Extreme;
 use certnet_bound::Estimate;
-use certnet_certify::{Galerkin, MAX_DEGREE, Reduced, ReducedForm, ReducedOutput, ReducedSide};
+use certnet_certify::{Galerkin, MAX_DEGREE, Reduced, ReducedDual, ReducedForm, ReducedOutput, ReducedSide};
 use certnet_gpc::{Factor, MultiIndex};
 use serde::{Deserialize, Serialize};
 
@@ -37,9 +37,15 @@ struct StoredSide<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
+enum StoredDual<'a> {
+    Own(Box<StoredSide<'a>>),
+    Mirror { scale: f64, defect: f64 },
+}
+
+#[derive(Serialize, Deserialize)]
 enum StoredOutput<'a> {
     Linear {
-        dual: Box<StoredSide<'a>>,
+        dual: StoredDual<'a>,
         matrices: Numbers<'a>,
         loads: Numbers<'a>,
         outputs: Numbers<'a>,
@@ -113,7 +119,10 @@ impl<'a> StoredOutput<'a> {
     fn new(output: &'a ReducedOutput) -> Self {
         match output {
             ReducedOutput::Linear { dual, matrices, loads, outputs, constant, allowance } => Self::Linear {
-                dual: Box::new(StoredSide::new(dual)),
+                dual: match dual {
+                    ReducedDual::Own(side) => StoredDual::Own(Box::new(StoredSide::new(side))),
+                    &ReducedDual::Mirror { scale, defect } => StoredDual::Mirror { scale, defect },
+                },
                 matrices: matrices.into(),
                 loads: loads.into(),
                 outputs: outputs.into(),
@@ -132,7 +141,10 @@ impl<'a> StoredOutput<'a> {
     fn restore(self, dimension: usize) -> Result<ReducedOutput, Defect> {
         Ok(match self {
             Self::Linear { dual, matrices, loads, outputs, constant, allowance } => ReducedOutput::Linear {
-                dual: Box::new(dual.restore()?),
+                dual: match dual {
+                    StoredDual::Own(side) => ReducedDual::Own(Box::new(side.restore()?)),
+                    StoredDual::Mirror { scale, defect } => ReducedDual::Mirror { scale, defect },
+                },
                 matrices: matrices.into(),
                 loads: loads.into(),
                 outputs: outputs.into(),

@@ -6,8 +6,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::Point;
 use crate::quadrature::condense;
+use crate::{Covariance, Point};
 
 /// Eigenvalues whose ratio is within this of one count as equal, since rounding could mix their modes.
 const CLUSTER: f64 = 1e-3;
@@ -15,27 +15,6 @@ const CLUSTER: f64 = 1e-3;
 const FLOOR: f64 = 1e-10;
 /// The points in one matrix product.
 const BLOCK: usize = 64;
-
-/// A stationary covariance k(r) with unit variance, where r² = Σ_i ((x_i − x'_i) / length_i)².
-#[derive(Clone, Copy, Debug)]
-pub struct Covariance {
-    /// k.
-    pub correlation: fn(f64) -> f64,
-    /// The positive length of each axis.
-    pub lengths: [f64; 3],
-}
-
-impl Covariance {
-    fn scaled(&self, point: Point) -> Point {
-        std::array::from_fn(|k| point[k] / self.lengths[k])
-    }
-
-    /// k between scaled points. Tiny values become zero, since subnormal numbers would slow the products.
-    fn between(&self, a: Point, b: Point) -> f64 {
-        let value = (self.correlation)((0..3).map(|k| (a[k] - b[k]) * (a[k] - b[k])).sum::<f64>().sqrt());
-        if value.abs() > 1e-30 { value } else { 0.0 }
-    }
-}
 
 /// The leading modes ψ_j = √λ_j φ_j, with φ_j orthonormal on the domain, as functions that have a value anywhere.
 ///
@@ -66,10 +45,11 @@ impl KarhunenLoeve {
         let scaled = domain.iter().map(|&(point, volume)| (covariance.scaled(point), volume)).collect();
         let (centres, volumes): (Vec<_>, Vec<_>) = condense(scaled, Self::quadrature_size(count)).into_iter().unzip();
         let (size, roots): (usize, Vec<f64>) = (centres.len(), volumes.iter().map(|volume| volume.sqrt()).collect());
-        let entry = |i: usize, k: usize| {
-            if i < k { 0.0 } else { roots[i] * covariance.between(centres[i], centres[k]) * roots[k] }
-        };
-        let (mut eigenvalues, vectors) = eigenpairs(Mat::from_fn(size, size, entry).as_ref())?;
+        let mut matrix = covariance.matrix(&centres, &centres);
+        for (k, root) in roots.iter().enumerate() {
+            matrix.col_as_slice_mut(k).iter_mut().zip(&roots).for_each(|(entry, other)| *entry *= root * other);
+        }
+        let (mut eigenvalues, vectors) = eigenpairs(matrix.as_ref())?;
         eigenvalues.truncate(eigenvalues.partition_point(|&value| value > FLOOR * eigenvalues[0]));
 
         let mut coefficients = Mat::zeros(size, count);
@@ -105,9 +85,7 @@ impl KarhunenLoeve {
         let count = self.coefficients.ncols();
         let block = |points: &[Point]| {
             let scaled: Vec<Point> = points.iter().map(|&point| self.covariance.scaled(point)).collect();
-            let kernel = Mat::from_fn(points.len(), self.centres.len(), |p, i| {
-                self.covariance.between(scaled[p], self.centres[i])
-            });
+            let kernel = self.covariance.matrix(&scaled, &self.centres);
             let mut values = Mat::zeros(points.len(), count);
             matmul(&mut values, Accum::Replace, &kernel, &self.coefficients, 1.0, Par::Seq);
             values

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use certnet_field::{Covariance, KarhunenLoeve, Point, Sines, power_tail, terms_for_tail};
+use certnet_field::{Correlation, Covariance, KarhunenLoeve, Point, Sines, power_tail, terms_for_tail};
 
 /// The midpoints of a grid on the unit square, or on [0, 1] if there is one row.
 fn grid(columns: u32, rows: u32) -> Vec<(Point, f64)> {
@@ -23,7 +23,7 @@ fn exponential_frequency(c: f64, n: u32) -> f64 {
 #[test]
 fn the_exponential_kernel_has_its_closed_form() {
     let c = 1.0 / 0.3;
-    let covariance = Covariance { correlation: |r| (-r).exp(), lengths: [0.3, 1.0, 1.0] };
+    let covariance = Covariance { correlation: Correlation::Exponential, lengths: [0.3, 1.0, 1.0] };
     let field = KarhunenLoeve::new(covariance, &grid(10_000, 1), 20).unwrap();
     let (x, mut total) = (0.37, 0.0);
     for ((n, eigenvalue), mode) in (1..).zip(field.eigenvalues()).zip(field.modes(&[[x, 0.5, 0.0]])) {
@@ -40,7 +40,7 @@ fn the_exponential_kernel_has_its_closed_form() {
 
 #[test]
 fn a_smooth_field_recovers_its_covariance_with_a_length_for_each_axis() {
-    let covariance = Covariance { correlation: |r| (-r * r / 2.0).exp(), lengths: [0.4, 2.0, 1.0] };
+    let covariance = Covariance { correlation: Correlation::Gaussian, lengths: [0.4, 2.0, 1.0] };
     let field = KarhunenLoeve::new(covariance, &grid(24, 24), 100).unwrap();
     assert!(field.eigenvalues().len() < 100);
     let product: f64 = field.modes(&[[0.1, 0.2, 0.0], [0.5, 0.9, 0.0]]).iter().map(|mode| mode[0] * mode[1]).sum();
@@ -49,10 +49,12 @@ fn a_smooth_field_recovers_its_covariance_with_a_length_for_each_axis() {
 
 #[test]
 fn rounding_changes_neither_signs_nor_the_basis_of_equal_eigenvalues() {
-    let kernels: [fn(f64) -> f64; 2] = [|r| (-r).exp(), |r| (-r).exp() * (1.0 + 1e-15 * (1e3 * r).sin())];
-    // The second and third eigenvalues are equal, and a count of 7 parts another such pair.
-    let [a, b] = kernels.map(|correlation| {
-        KarhunenLoeve::new(Covariance { correlation, lengths: [0.3; 3] }, &grid(16, 16), 7).unwrap()
+    // Larger volumes change the matrix's roundings and leave the modes. The second and third eigenvalues are equal,
+    // and a count of 7 parts another such pair.
+    let [a, b] = [1.0, 3.0].map(|factor| {
+        let domain: Vec<_> = grid(16, 16).into_iter().map(|(point, volume)| (point, factor * volume)).collect();
+        KarhunenLoeve::new(Covariance { correlation: Correlation::Exponential, lengths: [0.25; 3] }, &domain, 7)
+            .unwrap()
     });
     assert!((a.eigenvalues()[1] / a.eigenvalues()[2] - 1.0).abs() <= 1e-12);
     for (a, b) in a.modes(&[[0.2, 0.7, 0.0]]).iter().zip(b.modes(&[[0.2, 0.7, 0.0]])) {

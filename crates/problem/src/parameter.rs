@@ -124,15 +124,3 @@ pub enum Kernel {
     /// exp(−r² / 2).
     Gaussian,
 }
-
-impl Kernel {
-    /// k, as a function.
-    pub fn correlation(self) -> fn(f64) -> f64 {
-        match self {
-            Self::Exponential => |r| (-r).exp(),
-            Self::Matern32 => |r| (1.0 + 3f64.sqrt() * r) * (-3f64.sqrt() * r).exp(),
-            Self::Matern52 => |r| (1.0 + 5f64.sqrt() * r + 5.0 / 3.0 * r * r) * (-5f64.sqrt() * r).exp(),
-            Self::Gaussian => |r| (-0.5 * r * r).exp(),
-        }
-    }
-}

@@ -2,8 +2,8 @@
 
 use certnet_bound::{Bound, Interval};
 use certnet_fem::{Mesh, Point};
-use certnet_field::{Covariance, KarhunenLoeve, Sines, power_tail};
-use certnet_problem::{Cause, Field, Formula, Leaf, Modes, Problem, Values};
+use certnet_field::{Correlation, Covariance, KarhunenLoeve, Sines, power_tail};
+use certnet_problem::{Cause, Field, Formula, Kernel, Leaf, Modes, Problem, Values};
 
 use super::blame::{at, check_axes, place};
 use super::coefficient::too_many_values;
@@ -106,8 +106,13 @@ fn eigenmodes(field: &Field, mesh: &Mesh) -> Result<Option<KarhunenLoeve>, Fault
         .zip(0..)
         .map(|(centroid, cell)| (centroid, mesh.volume_of(&[cell])))
         .collect();
-    let covariance =
-        Covariance { correlation: kernel.correlation(), lengths: std::array::from_fn(|k| lengths[k % lengths.len()]) };
+    let correlation = match kernel {
+        Kernel::Exponential => Correlation::Exponential,
+        Kernel::Matern32 => Correlation::Matern32,
+        Kernel::Matern52 => Correlation::Matern52,
+        Kernel::Gaussian => Correlation::Gaussian,
+    };
+    let covariance = Covariance { correlation, lengths: std::array::from_fn(|k| lengths[k % lengths.len()]) };
     let modes = KarhunenLoeve::new(covariance, &domain, count).filter(|modes| !modes.eigenvalues().is_empty());
     let failed = || {
         field.span.invalid(

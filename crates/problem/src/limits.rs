@@ -10,7 +10,7 @@ pub const NESTING: usize = 256;
 pub const OPERATIONS: usize = 2_000_000;
 /// The total degree of a formula that counts as a polynomial.
 pub const DEGREE: u32 = 16;
-/// Monomials in a formula that counts as a polynomial, beyond one for each parameter.
+/// Monomials in a formula that counts as a polynomial, beyond two for each parameter.
 pub const MONOMIALS: usize = 20_000;
 /// Uniform refinements.
 pub const REFINEMENTS: usize = 24;

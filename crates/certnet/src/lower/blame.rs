@@ -20,8 +20,12 @@ pub(super) fn locate(meshed: &Meshed, error: &Error) -> Fault {
     match error {
         Error::NotPositive { role, position, lowest, parameters } => {
             let (formulas, span) = formulas_at(meshed, *role, position);
+            let rule = match role {
+                _ if *lowest > 0.0 => "stay further from zero for double precision",
+                Role::Diffusion => "stay above zero",
+                _ => "not go below zero",
+            };
             let (lowest, place) = (rounded(*lowest), place(position));
-            let rule = if *role == Role::Diffusion { "stay above zero" } else { "not go below zero" };
             let names: Vec<&str> = parameters.iter().map(|&i| problem.parameters[i].name.as_str()).collect();
             let fault = format!("{formulas} can fall to {lowest} at {place}, and must {rule}");
             match &names[..] {

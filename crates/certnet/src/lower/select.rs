@@ -33,7 +33,7 @@ impl<'a> Picker<'a> {
             (None, Some(condition)) => {
                 self.where_true(condition, self.cell_centroids.get_or_init(|| self.mesh.cell_centroids()))
             }
-            (None, None) if selector.text == ALL => Ok(self.all_cells()),
+            (None, None) if selector.text.eq_ignore_ascii_case(ALL) => Ok(self.all_cells()),
             (None, None) if self.mesh.boundary(&selector.text).is_some() => {
                 let fault = format!("`{}` is a boundary, and a region is needed here", selector.text);
                 Err(selector
@@ -53,8 +53,9 @@ impl<'a> Picker<'a> {
     /// The facets that any selector picks, in rising order. A condition picks outer facets only.
     pub fn facets(&self, selectors: &[Selector]) -> Result<Vec<u32>, Fault> {
         let outer = || {
-            let centroids = self.mesh.facet_centroids();
-            self.mesh.exterior().into_iter().map(|facet| centroids[facet as usize]).collect()
+            let (centroids, [low, high]) = (self.mesh.facet_centroids(), self.mesh.bounding_box());
+            let size = (0..3).map(|k| high[k] - low[k]).fold(0.0, f64::max);
+            self.mesh.exterior().into_iter().map(|facet| centroids[facet as usize].map(|x| snapped(x, size))).collect()
         };
         self.union(selectors, "outer facet", |selector| {
             match (self.mesh.boundary(&selector.text), &selector.condition) {
@@ -72,6 +73,7 @@ impl<'a> Picker<'a> {
                         .span
                         .invalid(fault, format!("use one of: {}", names(self.mesh.boundaries()).join(", "))))
                 }
+                (None, None) if selector.text.eq_ignore_ascii_case(ALL) => Ok(self.mesh.exterior()),
                 (None, None) => Err(unknown("boundary", selector, self.mesh.boundaries())),
             }
         })
@@ -115,6 +117,14 @@ impl<'a> Picker<'a> {
     }
 }
 
+/// The short decimal that `x` is within rounding of, if there is one, on a mesh of this `size`. So `x == 0.009` picks
+/// a whole side, although 9 · 0.001 is another double and a mesher's nodes may stray from the side by a few roundings.
+fn snapped(x: f64, size: f64) -> f64 {
+    let scale = 10f64.powi((6 - size.log10().floor() as i32).clamp(0, 22));
+    let short = (x * scale).round() / scale;
+    if (short - x).abs() <= 1e-13 * size.max(x.abs()) { short } else { x }
+}
+
 fn names(groups: &[Group]) -> Vec<&str> {
     let mut names: Vec<&str> = groups.iter().map(|group| group.name.as_str()).filter(|&name| name != ALL).collect();
     names.push(ALL);
@@ -122,7 +132,13 @@ fn names(groups: &[Group]) -> Vec<&str> {
 }
 
 fn unknown(kind: &'static str, selector: &Selector, groups: &[Group]) -> Fault {
-    selector.span.error(Suggestion::unknown(kind, &selector.text, names(groups)))
+    let words = selector.text.split([',', ';', ' ']).filter(|word| !matches!(*word, "" | "or" | "and"));
+    let (known, words): (_, Vec<&str>) = (names(groups), words.collect());
+    if words.len() > 1 && words.iter().all(|word| known.contains(word)) {
+        let fault = format!("no {kind} is called `{}`", selector.text);
+        return selector.span.invalid(fault, format!("name each by itself, as in the list {words:?}"));
+    }
+    selector.span.error(Suggestion::unknown(kind, &selector.text, known))
 }
 
 fn ambiguous(selector: &Selector) -> Fault {

@@ -108,6 +108,19 @@ fn quadratic_elements_are_exact_with_anisotropy_reaction_and_uncertain_values() 
     assert_near(&outputs(problem, &[1.7, 3.0, 2.0]), &[2.0 * (0.49 + 0.48), 2.0 * 4.0 / 3.0], 1e-12);
 }
 
+#[test]
+fn a_side_can_be_picked_by_its_coordinate_in_metres() {
+    assert_ne!(9.0 * 1e-3, 0.009);
+    let problem = from_text(
+        r#"mesh = { box = { max = [9, 9], cells = [3, 3] }, unit = "mm" }
+        parameters.k = [1, 2]
+        equation.diffusion = "k"
+        boundary = [{ on = "ALL", value = 1 }]
+        outputs.side = { integral = "u", on = "x == 0.009" }"#,
+    );
+    assert_near(&outputs(problem, &[1.0]), &[0.009], 1e-12);
+}
+
 fn rod(field: &str, equation: &str) -> String {
     format!(
         "mesh.box.cells = [50]\nfields.w = {{ {field} }}\nequation = {{ {equation} }}\n\
@@ -181,6 +194,7 @@ fn faults_that_only_the_mesh_shows_get_their_line() {
         ("[50, 200]", "[-50, 200]", 7, "the effect of `h`"),
         ("on = \"inside\"", "on = \"foam\"", 10, "is a region"),
         ("on = \"inside\"", "on = \"all\"", 9, "nothing fixes the level"),
+        ("on = \"inside\"", "on = 'inside or all'", 10, r#"["inside", "all"]"#),
         ("[0.002]", "[2]", 14, "outside the mesh"),
         ("x > 0.004", "x > 4", 16, "selects no outer facet"),
         ("refine = 2", "refine = 24", 1, "the limit is"),

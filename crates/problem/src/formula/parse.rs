@@ -174,7 +174,7 @@ impl Parser<'_> {
     fn number(&mut self) -> Result<Id, Error> {
         let Ok(value) = self.token.parse() else {
             let fault = match self.token {
-                "" => "a value is missing at the end".to_owned(),
+                "" => "the last value is missing".to_owned(),
                 token => format!("`{}` is not a value", shortened(token)),
             };
             return Err(self.fault(&fault, "write a number, a name or `(` here"));
@@ -186,6 +186,9 @@ impl Parser<'_> {
     fn name(&mut self, name: &str, offset: usize) -> Result<Id, Error> {
         match self.scope.resolve(name, self.depth)? {
             Some(id) => Ok(id),
+            None if let Some(remedy) = usual_remedy(name) => {
+                Err(self.span(offset, name).invalid(format!("unknown name `{name}`"), remedy))
+            }
             None if functions().any(|function| function == name) => {
                 Err(self.span(offset, name).invalid(format!("`{name}` is a function"), format!("write {name}(...)")))
             }
@@ -237,4 +240,13 @@ impl Parser<'_> {
 fn functions() -> impl Iterator<Item = &'static str> {
     let (unary, binary) = (Unary::FUNCTIONS.map(|function| function.0), Binary::FUNCTIONS.map(|function| function.0));
     ["if"].into_iter().chain(binary).chain(unary)
+}
+
+/// For names that people expect to exist, and that no spelling would mend.
+fn usual_remedy(name: &str) -> Option<&'static str> {
+    match name {
+        "e" => Some("write exp(a) for e^a, or declare `e`"),
+        "u" => Some("the equation is linear, so no formula may use its solution; a source -c * u is `reaction = c`"),
+        _ => None,
+    }
 }

@@ -52,6 +52,12 @@ fn toml_remedy(message: &str, line: &str) -> Option<&'static str> {
         line.as_bytes().windows(3).any(|w| w[0].is_ascii_digit() && w[1] == b',' && w[2].is_ascii_digit());
     if message.contains("duplicate") {
         Some(if line.contains("[boundary]") { "start each boundary with [[boundary]]" } else { "give each key once" })
+    } else if message.contains("carriage return") {
+        Some("save the file with Unix or Windows line ends")
+    } else if message.contains("recursion") {
+        Some("a problem needs no more than three brackets inside one another")
+    } else if line.trim_start().starts_with("```") {
+        Some("remove the lines of backticks")
     } else if line.contains(['“', '”', '‘', '’']) {
         Some("use straight quotes")
     } else if line.contains('\u{a0}') {
@@ -66,6 +72,18 @@ fn toml_remedy(message: &str, line: &str) -> Option<&'static str> {
         None
     } else {
         Some("write `key = value`, or start a comment with #")
+    }
+}
+
+/// The section of a key that has only one, for a file that lacks the header or has the key too far down.
+fn usual_header(key: &str) -> Option<&'static str> {
+    match key {
+        "box" | "unit" | "refine" | "order" => Some("[mesh]"),
+        "diffusion" | "reaction" | "source" | "power" => Some("[equation]"),
+        "transfer" | "ambient" => Some("[[boundary]]"),
+        "matrices" | "loads" => Some("[system]"),
+        "command" | "umbridge" => Some("[model]"),
+        _ => None,
     }
 }
 
@@ -104,6 +122,10 @@ impl<'a> Item<'a> {
         self.value.get_ref().is_table()
     }
 
+    fn is_inline(self) -> bool {
+        self.document.text[self.value.span()].starts_with('{')
+    }
+
     pub fn is_list(self) -> bool {
         self.value.get_ref().is_array()
     }
@@ -130,6 +152,10 @@ impl<'a> Item<'a> {
     pub fn table(self, known: &[&str]) -> Result<Table<'a>, Error> {
         let entries = self.entries()?;
         match entries.iter().find(|entry| !known.contains(&entry.key)) {
+            Some(entry) if let Some(header) = usual_header(entry.key).filter(|_| !self.is_inline()) => {
+                let fault = format!("`{}` does not belong in this section", entry.key);
+                Err(entry.key_span.invalid(fault, format!("put it under {header}")))
+            }
             Some(entry) => Err(entry.key_span.error(Suggestion::unknown("key", entry.key, known.iter().copied()))),
             None => Ok(Table { item: self, entries }),
         }

@@ -86,6 +86,7 @@ fn a_simulator_keeps_its_settings() {
 fn each_fault_gets_its_line_and_remedy() {
     let cases = [
         ("[equation]", "[equations]", 14, "did you mean `equation`?"),
+        ("[[boundary]]\non = [\"xmin\", 3]", "", 18, "put it under [[boundary]]"),
         ("diffusion =", "difusion =", 15, "did you mean `diffusion`?"),
         ("if(disc", "if(disk", 15, "unknown name `disk`; did you mean `disc`?"),
         ("sqrt", "sqr", 13, "did you mean `sqrt`?"),

@@ -8,13 +8,12 @@ const EXTENSIONS: [&str; 6] = ["toml", "msh", "geo", "mtx", "py", "csv"];
 
 fn main() -> io::Result<()> {
     let variable = |name| PathBuf::from(env::var_os(name).expect("cargo sets this for a build script"));
-    let examples = variable("CARGO_MANIFEST_DIR").join("../../examples");
+    // `cargo package` copies what the link leads to. A checkout without links has the repository around it.
+    let link = variable("CARGO_MANIFEST_DIR").join("templates/examples");
+    let examples = if link.is_dir() { link } else { variable("CARGO_MANIFEST_DIR").join("../../examples") };
     println!("cargo::rerun-if-changed={}", examples.display());
     let mut entries = Vec::new();
-    // A packaged crate has no repository around it.
-    if examples.is_dir() {
-        collect(&examples, "", &mut entries)?;
-    }
+    collect(&examples, "", &mut entries)?;
     entries.sort();
     fs::write(variable("OUT_DIR").join("examples.rs"), format!("&[{}]", entries.concat()))
 }

@@ -16,6 +16,8 @@ pub enum Kind {
     Rate,
     /// Finitely many points or terms, of infinitely many.
     Sampled,
+    /// Our value beside a published one or a closed form.
+    Compared,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,6 +95,7 @@ impl Display for Kind {
             Self::Rigorous => "rigorous bound",
             Self::Rate => "fitted rate",
             Self::Sampled => "sampled",
+            Self::Compared => "known value",
         })
     }
 }

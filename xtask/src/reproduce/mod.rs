@@ -2,6 +2,7 @@
 //!
 //! To add a statement, write a `fn(&Settings) -> Result<Finding>` and give it a line in [`STATEMENTS`].
 
+mod benchmarks;
 mod chart;
 mod comparison;
 mod diffusion;
@@ -49,6 +50,9 @@ const STATEMENTS: &[Statement] = &[
     Statement("corollary-4.2", "Corollary 4.2", elliptic::response),
     Statement("posterior", "Posterior density", elliptic::posterior),
     Statement("comparison", "Three kinds of network", comparison::networks),
+    Statement("cookies", "Cookies benchmark", benchmarks::cookies),
+    Statement("cosine", "Cosine benchmark", benchmarks::cosine),
+    Statement("thermal-blocks", "Thermal blocks", benchmarks::thermal_blocks),
 ];
 
 /// Constructs and checks each statement of the paper, and writes an HTML page and CSV files.

@@ -80,12 +80,21 @@ fn exp_minus(t: f64) -> f64 {
     const SHIFT: f64 = (3u64 << 51) as f64 + 1023.0;
     /// ln 2 in two parts, of which the first has so few bits that its multiples are exact.
     const LN_2: [f64; 2] = [0.693_359_375, -2.121_944_400_546_905_8e-4];
+    /// 1 / 13!, 1 / 12!, ..., 1 / 0!.
+    const TAYLOR: [f64; 14] = {
+        let (mut coefficients, mut degree) = ([1.0; 14], 1);
+        while degree < 14 {
+            coefficients[13 - degree] = coefficients[14 - degree] / degree as f64;
+            degree += 1;
+        }
+        coefficients
+    };
     let shifted = SHIFT - t * std::f64::consts::LOG2_E;
     let n = shifted - SHIFT;
     let s = (-t - n * LN_2[0]) - n * LN_2[1];
-    let mut series = 1.0;
-    for degree in (1..=13u8).rev() {
-        series = 1.0 + series * (s * f64::from(degree).recip());
+    let mut series = 0.0;
+    for coefficient in TAYLOR {
+        series = series * s + coefficient;
     }
     series * f64::from_bits(shifted.to_bits() << 52)
 }

@@ -167,7 +167,8 @@ def test_a_table_of_runs(tmp_path):
 def test_the_groundwater_example_recovers_its_recharge(tmp_path):
     run("new", tmp_path / "flow", "--example", "groundwater")
     assert "exp(w)" in summary("build", tmp_path / "flow.toml")["outputs"][0]["cause"]
-    run("infer", tmp_path / "flow.certnet", tmp_path / "heads.csv", "-o", tmp_path / "posterior.csv")
+    run("infer", tmp_path / "flow.certnet", tmp_path / "heads.csv", "--exact", "-o", tmp_path / "posterior.csv")
     recharge = np.genfromtxt(tmp_path / "posterior.csv", delimiter=",", names=True)["recharge"]
     assert np.quantile(recharge, 0.01) < 2.4e-4 < np.quantile(recharge, 0.99)
-    assert recharge.mean() > 2.1e-4
+    # The prior has the mean 2e-4 and the deviation 5.8e-5.
+    assert recharge.mean() > 2.3e-4 and recharge.std() < 4.8e-5

@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from command import run
 from numpy.polynomial.chebyshev import Chebyshev
+
+from command import run
 
 ODD_NAME = 'a "b" */ ??/ \\n %s @NODES@ é1'
 SQUARE = 'mesh.box = { min = [0, 0], max = [1, 1], cells = [8, 8] }\nboundary = [{ on = "all", value = %s }]\n'
@@ -114,7 +115,9 @@ def test_onnx_runtime_gives_our_values(model, layers):
 @pytest.mark.parametrize("layers", ["dense", "sparse"])
 def test_singles_keep_their_own_bound(model, layers):
     if model.summary["parameters"] == ["q"]:
-        assert "f32 cannot resolve" in run("export", model.path, "-o", model.folder / "m.onnx", "--f32", status=2).stderr
+        assert (
+            "f32 cannot resolve" in run("export", model.path, "-o", model.folder / "m.onnx", "--f32", status=2).stderr
+        )
         return
     values, metadata = run_onnx(model.export("m.onnx", "--f32", "--layers", layers), model.points.astype(np.float32))
     assert values.dtype == np.float32

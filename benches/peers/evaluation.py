@@ -16,7 +16,7 @@ import onnxruntime
 # The peers have one thread, and our pool starts on first use.
 os.environ["RAYON_NUM_THREADS"] = "1"
 
-POINTS = common.sample(16_384, 100, seed=2)
+POINTS = common.sample(1024, 100, seed=2)
 CHUNKS = (16, 64, 256, 1024)
 
 
@@ -58,7 +58,7 @@ class ReducedBasis:
 
 
 def best_rate(evaluate: Callable[[Array], Array]) -> float:
-    """A peer's rate at the batch size that suits it best."""
+    """The rate at the batch size that suits a program best. Ours is measured in the same way."""
     return max(common.rate(partial(evaluate, POINTS[:chunk]), chunk, 0.15) for chunk in CHUNKS)
 
 
@@ -88,7 +88,7 @@ def with_onnx_runtime(model_file: Path, layers: str) -> Callable[[Array], Array]
 
 def main(folder: Path) -> None:
     truth = Fourier2d()
-    reduced, checked = ReducedBasis(truth), POINTS[::32]
+    reduced, checked = ReducedBasis(truth), POINTS[::2]
     true_values = truth(checked)
     for name in ("1e-4", "1e-5"):
         model_file = folder / "fourier-2d.certnet"
@@ -97,12 +97,12 @@ def main(folder: Path) -> None:
         while np.abs(reduced(checked) - true_values).max() > float(name) * truth.NOMINAL:
             reduced.extend(reduced.size + 1)
 
-        ours = common.rate(partial(model, POINTS), len(POINTS))
+        ours = best_rate(model)
         peer_name = f"numpy reduced basis of {reduced.size} + {reduced.size} vectors (error observed, not bounded)"
         what = f"evaluate the polynomial, fourier-2d at {name}"
         common.report(what, "points/s", ours, best_rate(reduced), peer_name, higher_is_better=True)
 
-        ours = common.rate(partial(model, POINTS, form="network"), len(POINTS))
+        ours = best_rate(partial(model, form="network"))
         peers = {"scipy CSR": with_scipy(model), "ONNX Runtime, sparse export": with_onnx_runtime(model_file, "sparse")}
         if name == "1e-4":
             peers["ONNX Runtime, dense export"] = with_onnx_runtime(model_file, "dense")

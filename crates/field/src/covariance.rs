@@ -106,7 +106,8 @@ mod tests {
     #[test]
     fn each_correlation_follows_its_formula() {
         let points: Vec<Point> = (0..500).map(|i| [0.06, 0.08, 0.0].map(|step| step * f64::from(i))).collect();
-        let formulas: [(_, fn(f64) -> f64); 4] = [
+        type Formula = fn(f64) -> f64;
+        let formulas: [(_, Formula); 4] = [
             (Correlation::Exponential, |r| (-r).exp()),
             (Correlation::Matern32, |r| (1.0 + 3f64.sqrt() * r) * (-3f64.sqrt() * r).exp()),
             (Correlation::Matern52, |r| (1.0 + 5f64.sqrt() * r + 5.0 * r * r / 3.0) * (-5f64.sqrt() * r).exp()),

@@ -52,7 +52,8 @@ def build(folder: str, tolerance: float) -> tuple[Path, int]:
 def indices(folder: str) -> None:
     """We also give every pairwise index and each bracket, which OpenTURNS is not asked for."""
     model, terms = next(built for step in range(20) if (built := build(folder, 1.2e-5 * 0.8**step))[1] >= 10_000)
-    result, theirs = chaos(model), []
+    result = chaos(model)
+    theirs: list[float] = []
 
     def peer() -> None:
         vector, sobol = ot.FunctionalChaosRandomVector(result), ot.FunctionalChaosSobolIndices(result)

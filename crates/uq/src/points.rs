@@ -91,10 +91,21 @@ impl WithSimd for Draw<'_> {
 #[derive(Clone, Copy)]
 pub(crate) enum Points<'a> {
     Drawn { sampler: &'a Sampler, origin: u64 },
-    Given { rows: &'a [f64], width: usize },
+    Given { rows: &'a [f64], width: usize, stride: usize },
 }
 
-impl Points<'_> {
+impl<'a> Points<'a> {
+    /// The user's `rows`, visited in strides of about the golden section. So the first of them are a fair sample even
+    /// if the table is sorted.
+    pub fn given(rows: &'a [f64], width: usize) -> Self {
+        fn divisor(a: usize, b: usize) -> usize {
+            if b == 0 { a } else { divisor(b, a % b) }
+        }
+        let count = rows.len() / width;
+        let stride = ((0.618_034 * count as f64) as usize..).find(|&stride| divisor(stride, count) == 1);
+        Self::Given { rows, width, stride: stride.expect("count + 1 has no divisor in common with count") }
+    }
+
     fn width(&self) -> usize {
         match self {
             Self::Drawn { sampler, .. } => sampler.lows.len(),
@@ -104,13 +115,16 @@ impl Points<'_> {
 
     /// Fills `points` with the rows from `first` on.
     pub fn fill(&self, first: usize, points: &mut [f64]) {
-        let start = first * self.width();
         match *self {
             Self::Drawn { sampler, origin } => {
-                let state = origin.wrapping_add((start as u64).wrapping_mul(GOLDEN));
+                let state = origin.wrapping_add(((first * self.width()) as u64).wrapping_mul(GOLDEN));
                 Arch::new().dispatch(Draw { sampler, state, points });
             }
-            Self::Given { rows, .. } => points.copy_from_slice(&rows[start..start + points.len()]),
+            Self::Given { rows, width, stride } => {
+                for (point, row) in points.chunks_exact_mut(width).zip(first..) {
+                    point.copy_from_slice(&rows[row * stride % (rows.len() / width) * width..][..width]);
+                }
+            }
         }
     }
 

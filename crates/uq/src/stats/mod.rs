@@ -65,7 +65,7 @@ impl Model {
         let needs_tallies = needs_samples || !request.quantiles.is_empty() || request.bins > 0;
         if needs_tallies || !request.events.is_empty() || request.reduced.is_some() {
             let points = match request.points {
-                Some(rows) => Points::Given { rows, width: self.parameters() },
+                Some(rows) => Points::given(rows, self.parameters()),
                 None => self.draws(request.seed, 0),
             };
             let stages = self.stages(request);

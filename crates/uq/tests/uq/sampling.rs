@@ -163,6 +163,15 @@ fn the_users_own_points_keep_their_correlation() {
 }
 
 #[test]
+fn a_sorted_table_has_no_false_drivers() {
+    let model = model(Response::Single(polynomial(Basis::Monomial, &[(&[0, 1], 1.0)])), 0.0, &uniform(2));
+    let grid = (0..300).flat_map(|i| (0..300).flat_map(move |j| [f64::from(i) / 300.0, f64::from(j) / 300.0]));
+    let request = Request { points: Some(&Vec::from_iter(grid)), events: &above(0.899), ..Request::default() };
+    let found = answer(&model, &request).probabilities.remove(0);
+    assert_eq!((found.bracket.value, found.drivers.len(), found.drivers[0].parameter), (0.1, 1, 1));
+}
+
+#[test]
 fn bad_requests_are_refused_and_work_can_be_cancelled() {
     let (model, plain) = (identity(on(0.0, 1.0, Law::Uniform)), Request::default());
     for request in [

@@ -101,7 +101,6 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "the indices run over several arrays that stay in registers")]
     fn forward_group<const W: usize, const N: usize>(
         &self,
         node: Supernode<'_>,
@@ -140,7 +139,6 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "the indices run over several arrays that stay in registers")]
     fn backward_group<const W: usize, const N: usize>(
         &self,
         node: Supernode<'_>,

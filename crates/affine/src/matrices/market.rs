@@ -106,7 +106,7 @@ impl FromStr for SparseMatrix {
     /// Memory grows with the entries that are there, never with a count that the text states.
     fn from_str(text: &str) -> Result<Self, MarketError> {
         let mut line = 1;
-        let lines = text.lines().zip(1..).map(|(text, number)| (text.trim(), number));
+        let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..).map(|(text, number)| (text.trim(), number));
         let lines = lines.filter(|(text, _)| !text.is_empty()).map(|(text, number)| {
             line = number;
             text

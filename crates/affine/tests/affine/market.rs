@@ -10,7 +10,7 @@ const SAME_MATRIX: [&str; 6] = [
     "%%matrixmarket MATRIX Coordinate Double Symmetric\r\n 2\t2 3\r\n1 1 +4.\r\n1 2 -.15D+01\r\n2 2 3E0\r\n\r\n",
     "%%MatrixMarket matrix coordinate real symmetric\n2 2 4\n1 1 1\n2 1 -1.5\n2 2 3\n1 1 3\n",
     "%%MatrixMarket matrix array real general\n2 2\n4\n-1.5\n-1.5\n3\n",
-    "%%MatrixMarket matrix array real symmetric\n2 2\n4\n-1.5\n3\n",
+    "%%MatrixMarket matrix array real symmetric\n2 2\r4\r-1.5\r3\r",
 ];
 
 fn system_fault(matrix: SparseMatrix, load: SparseMatrix) -> Option<(Place, MatrixFault)> {
@@ -83,7 +83,7 @@ fn damaged_text_never_panics() {
         let text: String = text.into_iter().collect();
         match text.parse::<SparseMatrix>() {
             Ok(matrix) => read += usize::from(system_fault(matrix, vector(2, |_| 1.0)).is_none()),
-            Err(error) => assert!((1..=text.lines().count()).contains(&error.line), "{text}"),
+            Err(error) => assert!((1..=text.split(['\n', '\r']).count()).contains(&error.line), "{text}"),
         }
     }
     assert!((1000..20_000).contains(&read), "{read}");

@@ -28,7 +28,7 @@ fn random_problems_keep_their_certificates() {
         let source = problem(seed);
         let tol = [1e-1, 1e-2, 1e-3, 1e-2, 1e-4, 1e-3, 1e-7][seed as usize % 7];
         // A bound must hold however early the build ends.
-        let check = hunt(&built(&source, tol, 0.3));
+        let check = hunt(&built(&source, tol, 0.15));
         assert!(!check.is_broken(), "seed {seed} at {tol}:\n{}\n{:#}", source.text(), check.summary());
         for output in &check.outputs {
             let bounded =

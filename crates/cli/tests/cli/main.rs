@@ -1,6 +1,7 @@
 //! The command, run as users run it.
 
 mod answers;
+mod checks;
 mod commands;
 #[cfg(unix)]
 mod interruptions;

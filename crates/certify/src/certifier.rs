@@ -225,7 +225,7 @@ impl<'a> Certifier<'a> {
         let (primal_side, dual_side) = ((&primal.space, &primal.series), dual.solution(primal));
         let mut corrected = correct(setting, primal_side, dual_side, functional, skippable, limits.deadline);
         if let Dual::Mirror(mirror) = dual {
-            corrected.shift(mirror.offset(primal.eta));
+            corrected.shift(mirror.offset(primal));
         }
         let remainder = product.min(beyond);
         corrected.ledger.charge(Line::Remainder, remainder);

@@ -44,7 +44,7 @@ impl<'a> Dual<'a> {
     pub(crate) fn remainder(&self, primal: &Expansion<'_>, eta: fn(&Expansion<'_>) -> Bound) -> Bound {
         match self {
             Self::Own(dual) => eta(primal) * eta(dual),
-            Self::Mirror(mirror) => mirror.remainder(eta(primal)),
+            Self::Mirror(mirror) => mirror.remainder(primal, eta(primal)),
         }
     }
 

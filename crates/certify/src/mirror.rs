@@ -7,10 +7,14 @@ use certnet_affine::{Drive, SparseVector};
 use certnet_bound::Bound;
 
 use crate::dense::dot;
+use crate::expansion::Expansion;
 use crate::setting::Setting;
 
 /// δ is rounding, or else the output is no mirror: its entries are at most this share of those of q.
 const LIKENESS: f64 = 1e-12;
+
+/// With a larger index set, the polynomial takes the offset.
+const CENTRED_SET: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Mirror {
@@ -50,13 +54,23 @@ impl Mirror {
         })
     }
 
-    /// The middle of the remainder's range, for a primal residual within `eta`.
-    pub(crate) fn offset(self, eta: Bound) -> f64 {
-        (Bound::of(0.5 * self.scale) * eta * eta).get().copysign(self.scale)
+    /// What is added to the polynomial of `primal`: the middle of the remainder's range, or nothing.
+    pub(crate) fn offset(self, primal: &Expansion<'_>) -> f64 {
+        if is_centred(primal) { self.half_range(primal.eta).get().copysign(self.scale) } else { 0.0 }
     }
 
-    /// How far the remainder may be from [`Mirror::offset`].
-    pub(crate) fn remainder(self, eta: Bound) -> Bound {
-        Bound::of(self.offset(eta)) + self.defect * eta
+    /// How far the remainder may be from [`Mirror::offset`], if `eta` bounds the residual of `primal`.
+    pub(crate) fn remainder(self, primal: &Expansion<'_>, eta: Bound) -> Bound {
+        let half = self.half_range(eta);
+        half + if is_centred(primal) { Bound::ZERO } else { half } + self.defect * eta
     }
+
+    fn half_range(self, eta: Bound) -> Bound {
+        Bound::of(0.5) * Bound::of(self.scale) * eta * eta
+    }
+}
+
+/// The remainder is tiny at most points, so the offset biases them all. It pays only where the work is heavy.
+fn is_centred(primal: &Expansion<'_>) -> bool {
+    primal.series.set.len() > CENTRED_SET
 }

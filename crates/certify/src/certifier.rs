@@ -133,6 +133,9 @@ impl<'a> Certifier<'a> {
         }
         let floor =
             if ledger.line(Line::Tail) > ledger.line(Line::Rounding) { Shortfall::Tail } else { Shortfall::Rounding };
+        if ledger.line(Line::Tail).max(ledger.line(Line::Rounding)).get() > tolerance {
+            certified.shortfall = Some(floor);
+        }
         certified.shortfall = (ledger.total().get() > tolerance).then(|| certified.shortfall.unwrap_or(floor));
         Ok(certified)
     }

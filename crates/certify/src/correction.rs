@@ -61,8 +61,9 @@ pub(crate) fn correct<'a>(
     let indices = primal.set.members().iter().chain(terms.margin.members()).collect();
     let residual = Factors { indices, vectors: &projected };
 
-    let mut others = dual.series.set.members().iter().chain(q.iter().chain(&constant).map(|term| &term.0));
-    let mut sum = Sum::new(basis, setting.operator.parameters(), [&mut residual.indices.iter().copied(), &mut others]);
+    let others: Vec<_> =
+        dual.series.set.members().iter().chain(q.iter().chain(&constant).map(|term| &term.0)).collect();
+    let mut sum = Sum::new(basis, setting.operator.parameters(), [&residual.indices, &others]);
     for (index, term, weight) in &constant {
         sum.add(index, weight * functional.constant.terms()[*term].1);
     }

@@ -147,7 +147,7 @@ fn plan(left: &Mat<f64>, right: &Mat<f64>, budget: f64) -> (Vec<Block>, Bound) {
     let sizes: Vec<f64> = (0..left.ncols()).map(|nu| absolute_dot(left.col_as_slice(nu), &amplitudes)).collect();
     let order = largest_first(&sizes);
     // Wider blocks keep the table of charges small.
-    let width = BLOCK.max(left.ncols() * right.ncols() >> 24);
+    let width = BLOCK.max((left.ncols() * right.ncols()) >> 24);
     let mut magnitudes = Mat::zeros(left.nrows(), order.len().div_ceil(width));
     for (at, &nu) in order.iter().enumerate() {
         let sums = magnitudes.col_as_slice_mut(at / width);

@@ -11,7 +11,7 @@ use crate::dense::{add_scaled, dot, extend_symmetric, product};
 use crate::setting::Setting;
 
 /// A direction is new if at least this share of its energy lies outside the space.
-const NEW_ENERGY: f64 = 1e-9;
+const NEW_ENERGY: f64 = 1e-7;
 
 /// The basis and the system projected on it.
 ///
@@ -98,16 +98,22 @@ impl<'a> Space<'a> {
 
     /// Adds what is new in vectors that are zero on held nodes.
     pub(crate) fn extend(&mut self, setting: &Setting<'_>, mut block: Mat<f64>) {
-        let unknowns = setting.operator.unknowns();
-        let images = setting.apply_centre(block.as_ref());
-        let mut gram = product(block.get(..unknowns, ..).transpose(), images.as_ref());
-        let energies: Vec<f64> = gram.diagonal().column_vector().iter().copied().collect();
-
-        let free = self.vectors.get(.., self.lifts()..);
-        let known = product(free.get(..unknowns, ..).transpose(), images.as_ref());
-        block -= product(free, known.as_ref());
-        gram -= product(known.transpose(), known.as_ref());
+        let (energies, mut gram) = self.remove_known(setting, &mut block);
+        // After heavy cancellation, the rounding of the first pass is a large part of what is left.
+        if energies.iter().enumerate().any(|(at, energy)| gram[(at, at)] < 0.01 * energy) {
+            gram = self.remove_known(setting, &mut block).1;
+        }
         self.append(setting, product(block.as_ref(), orthonormal_mixes(&gram, &energies).as_ref()).as_ref());
+    }
+
+    /// Makes `block` A_0-orthogonal to the space. Returns its energies before that, and its Gram matrix after.
+    fn remove_known(&self, setting: &Setting<'_>, block: &mut Mat<f64>) -> (Vec<f64>, Mat<f64>) {
+        let (unknowns, free) = (setting.operator.unknowns(), self.vectors.get(.., self.lifts()..));
+        let images = setting.apply_centre(block.as_ref());
+        let gram = product(block.get(..unknowns, ..).transpose(), images.as_ref());
+        let known = product(free.get(..unknowns, ..).transpose(), images.as_ref());
+        *block -= product(free, known.as_ref());
+        (gram.diagonal().column_vector().iter().copied().collect(), gram - product(known.transpose(), known.as_ref()))
     }
 
     fn append(&mut self, setting: &Setting<'_>, new: MatRef<'_, f64>) {

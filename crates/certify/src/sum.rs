@@ -70,14 +70,10 @@ pub(crate) struct Sum {
 
 impl Sum {
     /// An empty sum, with room for the product of any one of the first `factors` with any one of the second.
-    pub(crate) fn new<'a>(
-        basis: Basis,
-        dimension: usize,
-        factors: [&mut dyn Iterator<Item = &'a MultiIndex>; 2],
-    ) -> Self {
+    pub(crate) fn new(basis: Basis, dimension: usize, factors: [&[&MultiIndex]; 2]) -> Self {
         let (mut uses, mut degrees) = (vec![0.0; dimension], vec![[0; 2]; dimension]);
         for (side, indices) in factors.into_iter().enumerate() {
-            for &Factor { variable, degree } in indices.flat_map(MultiIndex::factors) {
+            for &Factor { variable, degree } in indices.iter().flat_map(|index| index.factors()) {
                 uses[variable as usize] += 1.0;
                 degrees[variable as usize][side] = degrees[variable as usize][side].max(degree);
             }

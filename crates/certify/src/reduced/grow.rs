@@ -35,6 +35,7 @@ pub(crate) fn grow(
     let room = 2 * MEMORY_LIMIT / (followers.iter_mut().filter_map(Follower::side).count() + 1);
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let (mut best, mut idle_rounds, mut round_start) = (f64::INFINITY, 0, Instant::now());
+    let mut kept = None;
     loop {
         let mut points = draw(&mut random, SEARCH_POINTS, dimension);
         let (side, outputs) = (primal.reduce(setting, &points, room), followers.par_iter_mut());
@@ -47,15 +48,24 @@ pub(crate) fn grow(
             trial = Trial::new(&form, &points, tolerances);
         }
         limits.report(trial.excess)?;
-        (best, idle_rounds) = if trial.excess < 0.9 * best { (trial.excess, 0) } else { (best, idle_rounds + 1) };
+        // The logarithm of the product of the factors by which the outputs miss. Past its floor, a form may get worse.
+        let miss: f64 =
+            trial.largest.iter().zip(tolerances).map(|(bound, limit)| (bound.ln() - limit.ln()).max(0.0)).sum();
+        idle_rounds = if miss < best - 0.1 { 0 } else { idle_rounds + 1 };
+        best = best.min(miss);
+        if miss <= best + 0.7 {
+            let samples = points.len() / dimension;
+            kept = Some(Reduced {
+                form,
+                largest_bounds: trial.largest.iter().map(|&value| Estimate { value, samples }).collect(),
+            });
+        }
         let is_full =
             followers.iter_mut().filter_map(Follower::side).chain([&mut primal]).any(|side| 2 * side.bytes() > room);
         let is_late = Instant::now() + 2 * round_start.elapsed() > limits.deadline;
         round_start = Instant::now();
         if trial.excess <= 1.0 || is_late || is_full || idle_rounds >= IDLE_ROUNDS {
-            let samples = points.len() / dimension;
-            let largest_bounds = trial.largest.into_iter().map(|value| Estimate { value, samples }).collect();
-            return Ok(Reduced { form, largest_bounds });
+            return kept.ok_or(Error::Overflow);
         }
 
         let is_short = |k: &usize| trial.largest[*k] > tolerances[*k];

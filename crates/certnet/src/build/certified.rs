@@ -47,7 +47,8 @@ pub(super) fn certify(
             |excess| progress.tell(Step { excess: Some(excess), ..Step::of("certifying", output, wanted.len()) });
         // Early outputs get more than an equal share, since they do the primal's work for the later ones.
         let share = ((wanted.len() - output) as f64).sqrt().recip();
-        let limits = Limits { deadline: after(POLYNOMIAL_TIME[usize::from(options.reduced)]), watch: &watch }.share(share);
+        let limits =
+            Limits { deadline: after(POLYNOMIAL_TIME[usize::from(options.reduced)]), watch: &watch }.share(share);
         let terms = terms_left / (wanted.len() - output);
 
         let linear = certifier.linearise(output);

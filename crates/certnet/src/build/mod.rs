@@ -22,6 +22,10 @@ pub fn build(source: &Source, options: &BuildOptions, progress: Progress<'_>) ->
     let start = Instant::now();
     options.validate()?;
     let mut problem = source.parse(None)?;
+    if problem.parameters.is_empty() {
+        let remedy = "give an input a range under [parameters], such as `k = { range = [1, 2] }`";
+        return Err(source.blame(problem.outputs[0].span.invalid("nothing in this problem is uncertain", remedy)));
+    }
     if let Model::Simulator(_) = problem.model {
         return estimate::build_from_simulator(source, &problem, options, progress);
     }

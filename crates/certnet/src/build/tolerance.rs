@@ -37,7 +37,7 @@ impl Tolerance {
         let from_share = match (self.relative, self.absolute) {
             (None, Some(absolute)) => absolute,
             (None, None) => (DEFAULT_SHARE * variation()?).max(floor),
-            (Some(relative), _) if scale > noise => relative * scale,
+            (Some(relative), _) if scale > noise => (relative * scale).min(f64::MAX),
             (Some(relative), _) => (relative * variation()?).max(floor),
         };
         Ok(self.absolute.map_or(from_share, |absolute| absolute.min(from_share)))

@@ -107,3 +107,33 @@ fn the_ascent_reaches_the_one_worst_corner_of_a_billion() {
     let worst: f64 = (1..=30).map(|j| f64::from(j * j).cos().abs() / 4.0).sum();
     assert!((check.outputs[0].findings[0].error - worst).abs() <= 1e-9, "{:#}", check.summary());
 }
+
+/// Six unknowns, so a reduced basis soon spans them all.
+fn reacting_rod(parameters: &str) -> Source {
+    let text = format!(
+        r#"mesh.box.cells = [6]
+        {parameters}
+        equation = {{ diffusion = 1, reaction = "k", source = "b" }}
+        boundary = [{{ on = "xmin", value = "b^2" }}]
+        outputs = {{ average.mean = "u", peak.max = "u" }}"#
+    );
+    Source::new("rod.toml", &text)
+}
+
+#[test]
+fn a_reduced_form_that_meets_its_floor_stays_usable() {
+    let model = built(&reacting_rod("parameters = { k = [0, 5], b = [-1, 1] }"), 1e-9, 60.0);
+    let reduced = model.reduced.as_ref().unwrap();
+    assert!(reduced.form.primal().galerkin.rank <= 7);
+    assert!(reduced.largest_bounds.iter().all(|seen| seen.value <= 1e-5), "{:?}", reduced.largest_bounds);
+    assert!(!hunt(&model).is_broken());
+}
+
+#[test]
+fn a_problem_without_parameters_is_bad_input() {
+    let source = reacting_rod("definitions = { k = 1, b = 1 }");
+    let error = build(&source, &BuildOptions::default(), Progress::SILENT).unwrap_err();
+    assert!(
+        error.fault() == certnet::Fault::Input && error.to_string().contains("nothing in this problem is uncertain")
+    );
+}

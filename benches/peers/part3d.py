@@ -1,10 +1,11 @@
-"""A 3D part with 100,000 unknowns, 10 parameters of +-20% and 5 outputs.
+"""3D parts with 100,000 unknowns, 10 parameters of +-20% and 5 outputs: a thin chip and heat sink, and a solid cube.
 
 The whole `certnet build` to a certified 1e-3 is timed against five numeric factorisations by CHOLMOD, which gets its
-matrix and its best ordering for free. Gmsh meshes the part once; the mesh is kept under target/.
+matrix and its best ordering for free. Gmsh meshes the chip once; the mesh is kept under target/.
 """
 
 import resource
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from common import ROOT, certnet, report, seconds
 import gmsh
 import meshio
 import numpy as np
+import scipy.sparse as sp
 import skfem
 from skfem.helpers import grad
 from skfem.io.meshio import from_meshio
@@ -57,6 +59,21 @@ sensor = { point = [0.015, 0.01, 0] }
 through_fins = { outflow = "fins" }
 """
 
+CUBE_SIDE = 48
+CUBE = f"""
+mesh.box = {{ min = [0, 0, 0], max = [1, 1, 1], cells = [{CUBE_SIDE}, {CUBE_SIDE}, {CUBE_SIDE}] }}
+fields.k = {{ count = 10, amplitude = 0.2, basis = "if(floor(5 * x) + 5 * floor(2 * y) == j - 1, 1, 0)" }}
+equation = {{ diffusion = "1 + k", source = 1 }}
+boundary = [{{ on = "all", value = 0 }}]
+
+[outputs]
+total = {{ integral = "u" }}
+left = {{ mean = "u", where = "x < 0.3" }}
+top = {{ mean = "u", where = "z > 0.6" }}
+sensor = {{ point = [0.4, 0.3, 0.5] }}
+loss = {{ outflow = "xmax" }}
+"""
+
 
 def make_mesh(part: Path) -> None:
     """Mesh the chip finely."""
@@ -93,6 +110,29 @@ def nominal_system(file: Path) -> tuple[Any, Any, Any]:
     return sum(parts[1:], parts[0]).tocsc(), load, die
 
 
+def cube_system() -> tuple[Any, Any, Any]:
+    """As `nominal_system`, for the cube and its integral. Its elements give the stencil of seven points."""
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(CUBE_SIDE - 1,) * 2) / CUBE_SIDE
+    load = np.full((CUBE_SIDE - 1) ** 3, CUBE_SIDE**-3.0)
+    return sp.kronsum(sp.kronsum(line, line), line).tocsc(), load, load
+
+
+def compare(name: str, problem: Path, system: Callable[[], tuple[Any, Any, Any]]) -> None:
+    built: list[Any] = []
+    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 2)
+    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    outputs, unknowns = built[0]["outputs"], built[0]["unknowns"]
+    assert all(output["network"]["error_bound"] <= output["tolerance"] for output in outputs)
+
+    matrix, load, first = system()
+    factor = analyze(matrix, mode="supernodal", ordering_method="best")
+    peer = 5 * seconds(lambda: factor.cholesky_inplace(matrix))
+    assert abs(first @ factor(load) - outputs[0]["nominal"]) <= outputs[0]["tolerance"]
+    what = f"certify {name} with {unknowns:,} unknowns to 1e-3"
+    report(what, "s", ours, peer, "CHOLMOD, 5 factorisations", higher_is_better=False)
+    report(f"{what}: peak memory", "GB", gigabytes, 4.0, "the target", higher_is_better=False)
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     part, problem = FOLDER / "part.msh", FOLDER / "part.toml"
@@ -100,20 +140,10 @@ def main() -> None:
         make_mesh(part)
     ranges = "".join(f"{name}.range = [{0.8 * x}, {1.2 * x}]\n" for name, x in NOMINAL.items())
     problem.write_text(f'mesh = {{ file = "part.msh", unit = "mm" }}\n[parameters]\n{ranges}{EQUATION}')
-
-    built: list[Any] = []
-    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 2)
-    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    outputs, unknowns = built[0]["outputs"], built[0]["unknowns"]
-    assert all(output["network"]["error_bound"] <= output["tolerance"] for output in outputs)
-
-    matrix, load, die = nominal_system(part)
-    factor = analyze(matrix, mode="supernodal", ordering_method="best")
-    peer = 5 * seconds(lambda: factor.cholesky_inplace(matrix))
-    assert abs(die @ factor(load) - outputs[0]["nominal"]) <= outputs[0]["tolerance"]
-    what = f"certify a 3D part with {unknowns:,} unknowns to 1e-3"
-    report(what, "s", ours, peer, "CHOLMOD, 5 factorisations", higher_is_better=False)
-    report(f"{what}: peak memory", "GB", gigabytes, 4.0, "the target", higher_is_better=False)
+    compare("a thin part", problem, lambda: nominal_system(part))
+    problem = FOLDER / "cube.toml"
+    problem.write_text(CUBE)
+    compare("a cube", problem, cube_system)
 
 
 if __name__ == "__main__":

@@ -212,13 +212,8 @@ impl<'a> Certifier<'a> {
         let free = (budget.tolerance - 1.5 * budget.floor).max(0.3 * budget.tolerance).max(0.3 * budget.floor);
         let (setting, share) = (&self.setting, dual.remainder_share());
         let watch = |excess| (limits.watch)(share * excess);
-        let obstacle = dual.refine(
-            setting,
-            &mut self.primal,
-            share * free,
-            budget.sharing,
-            Limits { watch: &watch, ..limits.share(0.5) },
-        )?;
+        let obstacle =
+            dual.refine(setting, &mut self.primal, share * free, budget.sharing, Limits { watch: &watch, ..limits })?;
         let primal = &self.primal;
         let (product, beyond) =
             (dual.remainder(primal, |side| side.eta), dual.remainder(primal, |side| side.eta_beyond));

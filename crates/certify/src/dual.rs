@@ -15,6 +15,8 @@ pub(crate) const REMAINDER_SHARE: f64 = 0.33;
 /// Steps aim at this share of the target, so that a near miss needs no further one.
 const AIM: f64 = 0.75;
 
+const LARGE_SET: usize = 1000;
+
 pub(crate) enum Dual<'a> {
     Own(Box<Expansion<'a>>),
     Mirror(Mirror),
@@ -58,6 +60,10 @@ impl<'a> Dual<'a> {
         sharing: usize,
         limits: Limits<'_>,
     ) -> Result<Option<Shortfall>, Error> {
+        // The products of large sets take as long as the sets did, and those of small ones next to no time.
+        let deadlines = [0.9, 0.5].map(|share| limits.share(share).deadline);
+        let obstacle_of =
+            |side: &Expansion<'_>| side.obstacle(deadlines[usize::from(side.series.set.len() > LARGE_SET)]);
         loop {
             let remainder = self.remainder(primal, |side| side.eta).get();
             limits.report(remainder / target)?;
@@ -66,7 +72,7 @@ impl<'a> Dual<'a> {
             } else if !remainder.is_finite() {
                 return Err(Error::Overflow);
             }
-            let (aim, eta_u, obstacle) = (AIM * target, primal.eta.get(), primal.obstacle(limits.deadline));
+            let (aim, eta_u, obstacle) = (AIM * target, primal.eta.get(), obstacle_of(primal));
             let Self::Own(dual) = self else {
                 if obstacle.is_some() {
                     return Ok(obstacle);
@@ -77,7 +83,7 @@ impl<'a> Dual<'a> {
             // Both fall by the same factor from where they began, but a shared primal is worth more work.
             let fair = (aim * primal.first_eta.get() / dual.first_eta.get()).sqrt() / (sharing as f64).powf(0.3);
             let eta_z = dual.eta.get();
-            let (goal_u, goal_z) = match (obstacle, dual.obstacle(limits.deadline)) {
+            let (goal_u, goal_z) = match (obstacle, obstacle_of(dual)) {
                 (Some(_), Some(Shortfall::Time)) => return Ok(Some(Shortfall::Time)),
                 (Some(_), Some(_)) => return Ok(obstacle),
                 (Some(_), None) => (None, Some(aim / eta_u)),

@@ -45,8 +45,8 @@ pub(super) fn certify(
     for (output, (_, tolerance)) in wanted.iter().enumerate() {
         let watch =
             |excess| progress.tell(Step { excess: Some(excess), ..Step::of("certifying", output, wanted.len()) });
-        // Early outputs get more than an equal share, since they do the primal's work for the later ones.
-        let share = ((wanted.len() - output) as f64).sqrt().recip();
+        // Early outputs may take most of what is left: they do the primal's work for the later ones.
+        let share = ((wanted.len() - output) as f64).sqrt().recip().max(0.6);
         let limits =
             Limits { deadline: after(POLYNOMIAL_TIME[usize::from(options.reduced)]), watch: &watch }.share(share);
         let terms = terms_left / (wanted.len() - output);

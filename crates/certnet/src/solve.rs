@@ -50,7 +50,7 @@ pub struct Solver {
 }
 
 enum Engine {
-    Linear(Linear),
+    Linear(Box<Linear>),
     Outside(Function),
 }
 
@@ -97,7 +97,7 @@ impl Solver {
                     None => Linear::new((matrices.affine(&problem)?, None), None),
                     Some(_) => Linear::by_point(&problem, Box::new(move |point| Ok((matrices.at(point)?, None)))),
                 };
-                Ok(Self::with_engine(source, problem, None, Engine::Linear(linear?)))
+                Ok(Self::with_engine(source, problem, None, Engine::Linear(Box::new(linear?))))
             }
             Model::Simulator(model) => {
                 let simulation = Mutex::new(Simulation::runnable(source, &problem, model, run_simulator)?);
@@ -118,7 +118,7 @@ impl Solver {
             let shared = Arc::clone(&coefficients);
             (Linear::by_point(&problem, Box::new(move |point| shared.system(point).map(split)))?, coefficients.into())
         };
-        Ok(Self { coefficients, ..Self::with_engine(source, problem, Some(meshed), Engine::Linear(linear)) })
+        Ok(Self { coefficients, ..Self::with_engine(source, problem, Some(meshed), Engine::Linear(Box::new(linear))) })
     }
 
     fn with_engine(source: &Source, problem: Problem, meshed: Option<Arc<Meshed>>, engine: Engine) -> Self {

@@ -42,9 +42,11 @@ pub(super) fn expand(tape: &Tape, problem: &Problem, degree: u32) -> Result<Expa
     let mut algebra = Algebra { graph: Graph::default(), problem };
     let mut slots = Slots::<Terms>::new(tape);
     let mut work = 0;
+    // Each part without a parameter as it is written, for algebra would lose the sign of a zero, which `atan2` sees.
+    let mut written: Vec<Option<Id>> = Vec::with_capacity(tape.nodes.len());
     for &node in &tape.nodes {
         work += node.operands().filter(|&operand| tape.uses[operand] > 1).map(|id| slots.peek(id).len()).sum::<usize>();
-        let terms = match node {
+        let mut terms = match node {
             Node::Leaf(Leaf::Parameter(i)) => algebra.parameter(i),
             Node::Leaf(Leaf::Field(i)) => algebra.field(i),
             Node::Number(_) | Node::Leaf(_) => algebra.fixed(node),
@@ -52,6 +54,13 @@ pub(super) fn expand(tape: &Tape, problem: &Problem, degree: u32) -> Result<Expa
             Node::Binary(operation, a, b) => algebra.binary(operation, slots.take(a), slots.take(b))?,
             Node::If(condition, a, b) => algebra.select(&slots.take(condition), &slots.take(a), &slots.take(b))?,
         };
+        let copy = algebra.copy(node, &written);
+        // A sum or product that vanishes stays without terms, so that `0 * x * k^2` is affine.
+        let vanishes = terms.is_empty() && is_arithmetic(node);
+        if let Some(id) = copy.filter(|_| !vanishes) {
+            terms = algebra.term(id);
+        }
+        written.push(copy);
         if !matches!(node, Node::Binary(Binary::Add | Binary::Subtract, ..)) {
             work += terms.len();
         }
@@ -67,6 +76,10 @@ pub(super) fn expand(tape: &Tape, problem: &Problem, degree: u32) -> Result<Expa
     }
 }
 
+fn is_arithmetic(node: Node) -> bool {
+    matches!(node, Node::Unary(Unary::Negate, _) | Node::Binary(Binary::Add | Binary::Subtract | Binary::Multiply, ..))
+}
+
 const TOO_LARGE: &str = "its products of parameters have too many terms, or too high a degree, to write out";
 
 struct Algebra<'a> {
@@ -79,8 +92,20 @@ impl Algebra<'_> {
         limits::MONOMIALS + 2 * self.problem.parameters.len()
     }
 
+    /// The node on the copies of its operands, unless it holds a parameter.
+    fn copy(&mut self, node: Node, copies: &[Option<Id>]) -> Option<Id> {
+        let uncertain = matches!(node, Node::Leaf(Leaf::Parameter(_) | Leaf::Field(_)))
+            || node.operands().any(|operand| copies[operand].is_none());
+        (!uncertain).then(|| self.graph.add(node.with_operands(|operand| copies[operand].expect("it has a copy"))))
+    }
+
     fn fixed(&mut self, node: Node) -> Terms {
-        let (mut terms, id) = (Terms::new(), self.graph.add(node));
+        let id = self.graph.add(node);
+        self.term(id)
+    }
+
+    fn term(&mut self, id: Id) -> Terms {
+        let mut terms = Terms::new();
         self.accumulate(&mut terms, MultiIndex::zero(), Binary::Add, id);
         terms
     }
@@ -107,7 +132,10 @@ impl Algebra<'_> {
         let sum = match terms.remove(&index) {
             Some(old) if operation == Binary::Subtract && old == id && self.graph.constant(id).is_none() => return,
             Some(old) => self.graph.binary(operation, old, id),
-            None if operation == Binary::Subtract => self.graph.add(Node::Unary(Unary::Negate, id)),
+            None if operation == Binary::Subtract => {
+                let zero = self.graph.number(0.0);
+                self.graph.binary(operation, zero, id)
+            }
             None => id,
         };
         if self.graph.constant(sum) != Some(0.0) {
@@ -125,7 +153,7 @@ impl Algebra<'_> {
 
     fn unary(&mut self, operation: Unary, a: Terms) -> Result<Terms, String> {
         if operation == Unary::Negate {
-            return self.binary(Binary::Subtract, Terms::new(), a);
+            return Ok(a.into_iter().map(|(index, id)| (index, self.graph.add(Node::Unary(operation, id)))).collect());
         }
         let function = name_of(&Unary::FUNCTIONS, &operation).unwrap_or("not");
         let a = self.certain(&a).map_err(|name| format!("`{name}` is inside `{function}`"))?;

@@ -111,6 +111,23 @@ fn deep_nesting_is_refused_and_long_sums_are_not() {
     assert_eq!(value(&vec!["k"; 50_000].join(" + ")), 150_000.0);
 }
 
+#[test]
+fn an_expansion_keeps_the_sign_of_zero() {
+    for zero in ["0 - x", "-x", "-0", "0 + (-x)", "-(x - x)", "0 * (x - 1)", "0 * k - x", "if(x < 1, -0, x)"] {
+        let problem = with_source(&format!("atan2({zero}, x - 2)")).unwrap();
+        let leaf = |leaf| Values::Uniform(if matches!(leaf, Leaf::Coordinate(_)) { 0.0 } else { 1.0 });
+        let mut terms = Vec::new();
+        let keep = |_: &_, values: Values| {
+            terms.push(values.at(0));
+            Ok::<_, ()>(())
+        };
+        source(&problem).expand(&problem, 1).unwrap().evaluate(|which| Ok(leaf(which)), keep).unwrap();
+        assert_eq!(terms, [source(&problem).evaluate(leaf).at(0)], "{zero}");
+    }
+    let problem = with_source("0 * x * k^2").unwrap();
+    assert!(source(&problem).expand(&problem, 1).unwrap().indices().is_empty());
+}
+
 const X: [f64; 3] = [0.1, 0.45, 0.8];
 
 fn mode(weight: usize) -> Vec<f64> {

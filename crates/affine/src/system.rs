@@ -42,8 +42,10 @@ pub struct Functional {
     pub drive: Drive,
     /// c(y).
     pub constant: Polynomial,
-    /// How far `constant` may be from the exact c on the cube.
+    /// How far rounding may have moved `constant` from the exact c on the cube.
     pub constant_error: Bound,
+    /// How far unlisted parameters may move c.
+    pub constant_unlisted: Bound,
 }
 
 /// What drives a solution.

@@ -298,6 +298,7 @@ fn node_value(node: u32, dimension: usize) -> Functional {
         drive: Drive { load: Load { terms, ..Load::default() }, held: Vec::new() },
         constant: Polynomial::new(Basis::Monomial, dimension, []),
         constant_error: Bound::ZERO,
+        constant_unlisted: Bound::ZERO,
     }
 }
 

@@ -87,7 +87,7 @@ impl Coupling {
             (Some(b), Some(a)) => dual.profiles[b].unlisted_energy * primal.profiles[a].unlisted_energy,
             (Some(b), None) => sparse_bound(&f.unlisted, dual.vectors.col_as_slice(b)),
             (None, Some(a)) => sparse_bound(&q.unlisted, primal.vectors.col_as_slice(a)),
-            (None, None) => Bound::ZERO,
+            (None, None) => functional.constant_unlisted,
         });
         Self { matrices, loads, outputs, rounding, unlisted }
     }

@@ -79,6 +79,12 @@ pub enum Error {
     EmptyBoundary { boundary: usize },
     #[error("the output selects no part of the mesh")]
     EmptySelection { output: usize },
+    #[error(
+        "the outflow is taken at {}, inside the mesh, where no boundary condition holds; take it through the \
+         boundaries on one side of that surface instead",
+        place(position)
+    )]
+    InnerOutflow { output: usize, position: Vec<f64> },
     #[error("the point {} is outside the mesh", place(position))]
     PointOutside { output: usize, position: Vec<f64> },
     #[error("a maximum or minimum needs P1 elements, for which it lies at a node; set `order = 1`")]

@@ -14,6 +14,7 @@
 //! let space = Space::new(Mesh::grid(&[0.0], &[1.0], &[10])?, Order::P1)?;
 //! let problem = Problem {
 //!     parameters: 1,
+//!     resolutions: Vec::new(),
 //!     diffusion: Diffusion::Isotropic(Field::affine(Values::Uniform(2.0), [Values::Uniform(1.0)])),
 //!     reaction: Field::default(),
 //!     source: Field::constant(1.0),
@@ -33,6 +34,7 @@ mod error;
 mod field;
 mod geometry;
 mod gmsh;
+mod lift;
 mod load;
 mod mesh;
 mod numbering;
@@ -47,6 +49,7 @@ pub use element::Order;
 pub use error::{Error, Role};
 pub use field::{Field, Values};
 pub use gmsh::{GmshError, GmshFault, GmshMesh, Position, read_gmsh};
+pub use lift::MIN_DIFFUSION;
 pub use mesh::{Group, MAX_CELLS, Mesh};
 pub use numbering::Numbering;
 pub use problem::{Boundary, Condition, Diffusion, Discretisation, Problem, Quantity, Selection};

@@ -46,13 +46,17 @@ impl<'a> Outputs<'a> {
                 return Ok(Output::Extreme(*extreme, rows));
             }
             Quantity::Outflow(facets) if facets.is_empty() => return Err(Error::EmptySelection { output }),
-            Quantity::Outflow(facets) => return Ok(Output::Linear(self.outflow(facets))),
+            Quantity::Outflow(facets) => {
+                self.check_bounding(output, facets)?;
+                return Ok(Output::Linear(self.outflow(facets)));
+            }
         };
         let constant = Polynomial::new(Basis::Monomial, self.parameters, []);
         Ok(Output::Linear(Functional {
             drive: Drive { load, held: Vec::new() },
             constant,
             constant_error: Bound::ZERO,
+            constant_unlisted: Bound::ZERO,
         }))
     }
 
@@ -64,6 +68,18 @@ impl<'a> Outputs<'a> {
         let mut density = Density::new(patch, &field);
         density.error = MARGIN * ((geometry + summation.get()) / total + Bound::gamma(1).get());
         integrate(&[density], self.numbering)
+    }
+
+    /// A facet without a condition is insulated on the outside of the mesh. Inside it, the flow across is unknown.
+    fn check_bounding(&self, output: usize, facets: &[u32]) -> Result<(), Error> {
+        let mesh = self.space.mesh();
+        let mut bounding = vec![false; mesh.facet_count()];
+        let governed = self.governed.iter().flat_map(|part| &part.patch.members).map(|facet| facet.number);
+        governed.chain(mesh.exterior()).for_each(|facet| bounding[facet as usize] = true);
+        facets.iter().find(|&&facet| !bounding[facet as usize]).map_or(Ok(()), |&facet| {
+            let position = position(mesh.facet_centroids()[facet as usize], mesh.dimension());
+            Err(Error::InnerOutflow { output, position })
+        })
     }
 
     /// χᵀ (f − A u) on held facets, ∫ h u on cooled ones, less what fluxes and ambient values put in.
@@ -85,14 +101,15 @@ impl<'a> Outputs<'a> {
         // The shape functions add up to one, so the entries of a load add up to the integral of its density.
         let inflows: Vec<_> = parts.iter().filter_map(|(patch, condition)| Density::inflow(patch, condition)).collect();
         let inflow = integrate(&inflows, self.numbering);
-        let mut constant_error = Bound::sum_abs(inflow.rounding.values.iter().chain(&inflow.unlisted.values).copied());
+        let mut constant_error = Bound::sum_abs(inflow.rounding.values.iter().copied());
+        let constant_unlisted = Bound::sum_abs(inflow.unlisted.values.iter().copied());
         let terms = inflow.terms.into_iter().map(|(index, vector)| {
             let (sum, error) = pairwise_sum(&vector.values);
             constant_error += error;
             (index, -sum)
         });
         let constant = Polynomial::new(Basis::Monomial, self.parameters, terms);
-        Functional { drive: Drive { load, held }, constant, constant_error }
+        Functional { drive: Drive { load, held }, constant, constant_error, constant_unlisted }
     }
 
     /// χ: at each held node, the share by measure of its held facets that are chosen.

@@ -3,6 +3,7 @@
 use certnet_affine::{Drive, Extreme, System};
 
 use crate::error::position;
+use crate::lift::lift;
 use crate::load::{Density, integrate};
 use crate::operator::Assembler;
 use crate::output::Outputs;
@@ -14,6 +15,8 @@ use crate::{Error, Field, Numbering, Point, Role, Space};
 pub struct Problem {
     /// The number of parameters.
     pub parameters: usize,
+    /// How far rounding may have moved the ends of each parameter's range, in y. Missing entries are zero.
+    pub resolutions: Vec<f64>,
     /// a, which must stay above zero.
     pub diffusion: Diffusion,
     /// c, which must not fall below zero.
@@ -82,6 +85,7 @@ pub enum Quantity {
     Extreme(Extreme, Selection),
     /// −∫ a ∂u/∂n over some facets. On held ones it is the discrete residual, which a node shares among its held
     /// facets by their size. So the outflows through all boundaries add up to ∫ f − c u.
+    /// A facet inside the mesh needs a boundary condition.
     Outflow(Vec<u32>),
 }
 
@@ -100,12 +104,19 @@ pub(crate) struct Governed<'a> {
 }
 
 impl Problem {
-    /// The finite-element system on `space`.
+    /// The finite-element system on `space`. A reaction or transfer whose minimum is within rounding of zero is first
+    /// lifted, so that it is never negative.
     ///
     /// # Panics
     /// If a boundary or an output names a cell or facet that the mesh does not have.
-    pub fn discretise(self, space: &Space) -> Result<Discretisation, Error> {
+    pub fn discretise(mut self, space: &Space) -> Result<Discretisation, Error> {
         self.check(space)?;
+        lift(&mut self.reaction, space.mesh().cell_count() * space.sites_per_cell(), &self.resolutions);
+        for Boundary { facets, condition } in &mut self.boundaries {
+            if let Condition::Robin { transfer, .. } = condition {
+                lift(transfer, facets.len() * space.sites_per_facet(), &self.resolutions);
+            }
+        }
         let governed = govern(space, &self.boundaries);
         let numbering = Numbering::new(space, &governed)?;
         let cells = space.all_cells();

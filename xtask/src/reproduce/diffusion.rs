@@ -96,6 +96,7 @@ impl Diffusion {
         let in_patch = |&(_, [x, y, _]): &(u32, &Point)| (0.5..0.75).contains(x) && (0.25..0.5).contains(y);
         let patch = Selection::Cells((0..).zip(&sites).filter(in_patch).map(|(cell, _)| cell).collect());
         let problem = fem::Problem {
+            resolutions: Vec::new(),
             parameters,
             diffusion: fem::Diffusion::Isotropic(coefficient),
             reaction: Field::default(),

@@ -104,7 +104,12 @@ impl MatrixProblem {
         let output = |(index, vectors): (usize, &Vec<Scaled>)| {
             let drive = self.drive(vectors, size, |vector| Place::Output(index, vector))?;
             let constant = Polynomial::new(Basis::Monomial, self.parameters, []);
-            Ok(Output::Linear(Functional { drive, constant, constant_error: Bound::ZERO }))
+            Ok(Output::Linear(Functional {
+                drive,
+                constant,
+                constant_error: Bound::ZERO,
+                constant_unlisted: Bound::ZERO,
+            }))
         };
         Ok(System {
             operator: Box::new(operator),

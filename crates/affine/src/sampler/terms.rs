@@ -103,6 +103,7 @@ impl Output {
                     drive: Drive { load, held: Vec::new() },
                     constant: Polynomial::new(Basis::Monomial, system.operator.parameters(), []),
                     constant_error: Bound::ZERO,
+                    constant_unlisted: Bound::ZERO,
                 })
             }
         }

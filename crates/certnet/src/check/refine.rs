@@ -1,6 +1,7 @@
 //! The mesh's own error, estimated on a mesh with half the cell size.
 
 use certnet_bound::Estimate;
+use certnet_problem::{Model, Quantity};
 
 use super::Check;
 use crate::{Error, Fault, Progress, Solver, Step};
@@ -8,10 +9,16 @@ use crate::{Error, Fault, Progress, Solver, Step};
 /// The most unknowns that the finer mesh may have, in 1, 2 and 3 dimensions.
 const MOST_UNKNOWNS: [usize; 3] = [1_100_000, 1_100_000, 300_000];
 /// An error that falls with the square of the cell size is this multiple of its change.
-const RICHARDSON: f64 = 4.0 / 3.0;
+const SECOND_ORDER: f64 = 4.0 / 3.0;
+/// The same for one that falls with the cell size, as that of an outflow does at a held corner.
+const FIRST_ORDER: f64 = 2.0;
 
 pub(super) fn estimate_mesh_errors(solver: Solver, check: &mut Check, progress: Progress<'_>) -> Result<(), Error> {
-    let Some(dimension) = solver.meshed().map(|meshed| meshed.space().mesh().dimension()) else { return Ok(()) };
+    let Some(meshed) = solver.meshed() else { return Ok(()) };
+    let Model::Pde(pde) = &meshed.problem().model else { unreachable!("a meshed problem has an equation") };
+    let factor = |quantity| if matches!(quantity, &Quantity::Outflow(_)) { FIRST_ORDER } else { SECOND_ORDER };
+    let factors: Vec<f64> = pde.quantities.iter().map(factor).collect();
+    let dimension = meshed.space().mesh().dimension();
     let mut give_up = |reason: String| {
         check.notes.push(format!("The mesh's own error was not estimated: {reason}."));
         Ok(())
@@ -33,7 +40,7 @@ pub(super) fn estimate_mesh_errors(solver: Solver, check: &mut Check, progress: 
     let (count, mut rough) = (check.outputs.len(), Vec::new());
     for (at, output) in check.outputs.iter_mut().enumerate() {
         let changes = coarse.iter().zip(&fine).skip(at).step_by(count).map(|(coarse, fine)| (coarse - fine).abs());
-        let value = RICHARDSON * changes.fold(0.0, f64::max);
+        let value = factors[at] * changes.fold(0.0, f64::max);
         output.mesh_error = Some(Estimate { value, samples: places.len() });
         rough.extend((value > output.tolerance).then(|| format!("`{}`", output.name)));
     }

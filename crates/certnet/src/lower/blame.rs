@@ -1,6 +1,6 @@
 //! Finds the line that a refusal of the finite elements goes back to.
 
-use certnet_fem::{Error, Mesh, Role};
+use certnet_fem::{Error, MIN_DIFFUSION, Mesh, Role};
 use certnet_problem::{Formula, Leaf, Model, Quantity, Span};
 
 use super::{Fault, Meshed};
@@ -21,9 +21,10 @@ pub(super) fn locate(meshed: &Meshed, error: &Error) -> Fault {
         Error::NotPositive { role, position, lowest, parameters } => {
             let (formulas, span) = formulas_at(meshed, *role, position);
             let rule = match role {
-                _ if *lowest > 0.0 => "stay further from zero for double precision",
-                Role::Diffusion => "stay above zero",
-                _ => "not go below zero",
+                _ if *lowest > MIN_DIFFUSION => "stay further from zero for double precision".into(),
+                Role::Diffusion if *lowest > 0.0 => format!("stay above the limit of {MIN_DIFFUSION:e}"),
+                Role::Diffusion => "stay above zero".into(),
+                _ => "not go below zero".into(),
             };
             let (lowest, place) = (rounded(*lowest), place(position));
             let names: Vec<&str> = parameters.iter().map(|&i| problem.parameters[i].name.as_str()).collect();
@@ -53,7 +54,9 @@ pub(super) fn locate(meshed: &Meshed, error: &Error) -> Fault {
         Error::UnlistedHeld { boundary } | Error::EmptyBoundary { boundary } => {
             at(pde.boundaries[*boundary].span, error)
         }
-        Error::EmptySelection { output } | Error::ExtremeNeedsP1 { output } => at(problem.outputs[*output].span, error),
+        Error::EmptySelection { output } | Error::ExtremeNeedsP1 { output } | Error::InnerOutflow { output, .. } => {
+            at(problem.outputs[*output].span, error)
+        }
         Error::Floating { .. } => at(pde.boundaries.last().map_or(pde.diffusion.span, |boundary| boundary.span), error),
         _ => at(pde.mesh.geometry.span, error),
     }

@@ -18,6 +18,8 @@ pub(super) struct Plan {
     /// The facets of each boundary.
     facets: Vec<Vec<u32>>,
     outputs: Vec<fem::Quantity>,
+    /// A few ulps of each parameter, in y.
+    resolutions: Vec<f64>,
 }
 
 impl Plan {
@@ -61,7 +63,9 @@ impl Plan {
         }
         let outputs =
             pde.quantities.iter().map(|quantity| output(quantity, &picker, dimension)).collect::<Result<_, _>>()?;
-        Ok(Self { coefficients, facets, outputs })
+        let ranges = problem.parameters.iter().map(|parameter| parameter.range);
+        let resolutions = ranges.map(|range| 4.0 * f64::EPSILON * range.centre().abs() / range.radius()).collect();
+        Ok(Self { coefficients, facets, outputs, resolutions })
     }
 
     /// The finite-element problem with one of `fields` for each coefficient.
@@ -87,6 +91,7 @@ impl Plan {
             self.facets.iter().cloned().zip(conditions).map(|(facets, condition)| fem::Boundary { facets, condition });
         fem::Problem {
             parameters,
+            resolutions: self.resolutions[..parameters].to_vec(),
             diffusion,
             reaction,
             source,

@@ -1,8 +1,10 @@
 //! No point breaks the certificate of a random problem, and the hunt would find one that did.
 
 use certnet::bound::{Ledger, Line};
+use certnet::lower::{Meshed, Sampler};
 use certnet::{BuildOptions, Check, CheckOptions, Contents, Form, Guarantee, Progress, Source, Surrogate, build};
 
+use crate::lower::solve;
 use crate::random_problems::problem;
 
 fn built(source: &Source, tol: f64, max_seconds: f64) -> Surrogate {
@@ -36,6 +38,46 @@ fn random_problems_keep_their_certificates() {
             assert!([Form::Polynomial, Form::Network, Form::Reduced].map(bounded) == [true; 3], "seed {seed}");
         }
     }
+}
+
+/// `build` and `check` share the expanded system, so neither can see a fault in the expansion.
+#[test]
+fn random_problems_expand_to_what_their_formulas_say() {
+    let angle = r#"mesh.box.cells = [4, 4]
+        parameters.k.range = [1, 2]
+        equation = { diffusion = "k", source = 1 }
+        boundary = [{ on = "ymin", value = "atan2(0 - y, x - 2)" }]
+        outputs.m.mean = "u""#;
+    let sources = seeds().map(problem).filter(|source| source.text().contains("[mesh]"));
+    for source in sources.chain([Source::new("angle.toml", angle)]) {
+        let problem = source.parse(None).unwrap();
+        let sampler = Sampler::new(Meshed::new(&source, &problem, 0).unwrap()).unwrap();
+        let expanded = sampler.meshed().system().unwrap().system;
+        let inner: Vec<f64> =
+            (1..=problem.parameters.len()).map(|j| ((j * j + source.text().len()) as f64).sin()).collect();
+        for y in [inner.iter().map(|y| y.signum()).collect(), inner] {
+            let point: Vec<f64> = problem.parameters.iter().zip(&y).map(|(p, &y)| p.range.from_unit(y)).collect();
+            let direct = solve(&sampler.system(&point).unwrap().system, &[]);
+            for (value, direct) in solve(&expanded, &y).into_iter().zip(direct) {
+                let close = (value - direct).abs() <= 1e-8 * (1.0 + direct.abs());
+                assert!(close, "{value} against {direct} at {point:?}:\n{}", source.text());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_tail_of_a_flux_in_its_own_outflow_is_met_with_more_terms() {
+    let text = r#"mesh.box.cells = [4]
+        fields.w = { count = "infinite", basis = "1", amplitude = 0.1, decay = 4 }
+        equation.diffusion = 1
+        boundary = [{ on = "xmin", flux = "1 + w" }, { on = "xmax", value = 1 }]
+        outputs.a.outflow = "xmin""#;
+    let model = built(&Source::new("flux.toml", text), 1e-4, 60.0);
+    let check = hunt(&model);
+    let bound = check.outputs[0].finding(Form::Polynomial).unwrap().bound.unwrap();
+    assert!(!check.is_broken() && bound.get() <= check.outputs[0].tolerance, "{:#}", check.summary());
+    assert!(hunt(&without(&model, Line::Tail)).is_broken());
 }
 
 fn without(model: &Surrogate, omitted: Line) -> Surrogate {

@@ -20,7 +20,7 @@ fn from_text(text: &str) -> Meshed {
     meshed(&Source::new("p.toml", text), None, 0).unwrap()
 }
 
-fn solve(system: &System, y: &[f64]) -> Vec<f64> {
+pub fn solve(system: &System, y: &[f64]) -> Vec<f64> {
     let sampler = certnet_affine::Sampler::new(&Symbolic::new(system.operator.pattern()).unwrap());
     sampler.outputs(system, MatRef::from_column_major_slice(y, y.len(), 1)).unwrap()
 }
@@ -225,4 +225,55 @@ fn entries_without_effect_are_pointed_out() {
         notes,
         ["The diffusion on `brick` has no effect: later regions cover it.", "No formula uses `k`, `air`."]
     );
+}
+
+fn cooled_rod(range: &str, transfer: &str) -> Meshed {
+    from_text(&format!(
+        r#"mesh.box.cells = [1]
+        parameters.c.range = {range}
+        equation.diffusion = 1
+        boundary = [{{ on = "xmin", transfer = "{transfer}", ambient = 300 }}, {{ on = "xmax", value = 300 }}]
+        outputs = {{ end.point = [0], lost.outflow = "xmin" }}"#
+    ))
+}
+
+#[test]
+fn a_transfer_is_lifted_in_the_loads_and_outputs_too() {
+    for (range, transfer) in
+        [("[300, 300.117]", "(c - 300) * 16"), ("[-0.9e-12, 2]", "c"), ("[300, 300.09]", "c - 300")]
+    {
+        // Whatever the transfer, u is 300 and nothing flows.
+        let values = solve(&cooled_rod(range, transfer).system().unwrap().system, &[-1.0]);
+        assert!((values[0] - 300.0).abs() <= 1e-12 && values[1].abs() <= 1e-12, "{range}: {values:?}");
+    }
+    for (range, transfer) in [("[-1e-40, 1e-40]", "c"), ("[-1e-11, 2]", "c"), ("[300, 300.09]", "c - 300.00000000001")]
+    {
+        let error = cooled_rod(range, transfer).system().err().unwrap().to_string();
+        assert!(error.contains("must not go below zero"), "{error}");
+    }
+}
+
+#[test]
+fn a_tiny_diffusion_is_told_its_limit() {
+    let text = "mesh.box.cells = [2]\nparameters.k = [1, 2]\nequation.diffusion = '1e-100 * k'\n\
+                boundary = [{ on = 'xmin', value = 0 }]\noutputs.m.mean = 'u'";
+    let error = from_text(text).system().err().unwrap().to_string();
+    assert!(error.contains("must stay above the limit of 1e-40"), "{error}");
+}
+
+#[test]
+fn an_outflow_inside_the_mesh_needs_a_condition_there() {
+    let mesh = "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n2\n1 1 \"left\"\n1 2 \"joint\"\n$EndPhysicalNames\n\
+                $Nodes\n4\n1 0 0 0\n2 1 0 0\n3 0 1 0\n4 1 1 0\n$EndNodes\n\
+                $Elements\n4\n1 1 2 1 1 1 3\n2 1 2 2 2 1 4\n3 2 2 3 1 1 2 4\n4 2 2 3 1 1 4 3\n$EndElements\n";
+    let system = |held: &str| {
+        let text = format!(
+            "mesh.file = 'm.msh'\nparameters.k = [1, 2]\nequation = {{ diffusion = 'k', source = 1 }}\n\
+             boundary = [{{ on = '{held}', value = 0 }}]\noutputs.across.outflow = 'joint'"
+        );
+        meshed(&Source::new("p.toml", &text).with_file("m.msh", mesh.into()), None, 0).unwrap().system()
+    };
+    let error = system("left").err().unwrap().to_string();
+    assert!(error.starts_with("p.toml:5: the outflow is taken at (0.5, 0.5), inside the mesh"), "{error}");
+    assert_near(&solve(&system("joint").unwrap().system, &[0.0]), &[1.0], 1e-14);
 }

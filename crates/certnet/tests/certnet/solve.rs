@@ -100,3 +100,18 @@ fn the_mesh_error_is_that_of_the_trapezoid_rule() {
     }
     assert!(check.notes[0].contains("exceeds the tolerance for `total`, so"), "{:?}", check.notes);
 }
+
+#[test]
+fn the_mesh_error_of_an_outflow_at_held_corners_is_of_first_order() {
+    let text = r#"mesh.box.cells = [8, 8]
+        parameters.k.range = [1, 2]
+        equation.diffusion = "k"
+        boundary = [{ on = "all", value = "x" }]
+        outputs.left.outflow = "xmin""#;
+    let source = Source::new("square.toml", text);
+    let model = build(&source, &BuildOptions::default(), Progress::SILENT).unwrap();
+    let estimate = model.check(&CheckOptions::default(), Progress::SILENT).unwrap().outputs[0].mesh_error.unwrap();
+    // u = x, so the outflow is k.
+    let error = (Solver::new(&source).unwrap().solve(&[2.0], Progress::SILENT).unwrap()[0] - 2.0).abs();
+    assert!(error > 0.1 && (estimate.value - error).abs() <= 1e-12, "{estimate:?} against {error}");
+}

@@ -5,13 +5,10 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::lanes::{add_magnitudes, vectorised};
+use crate::lift::{MIN_DIFFUSION, NEAR_ZERO, add_upward};
 use crate::problem::is_moderate;
 use crate::space::{Member, Patch};
 use crate::{Error, Role, Values};
-
-/// A coefficient whose least value is within this share of its mean, or is below [`TINY`], can reach zero.
-const NEAR_ZERO: f64 = 1e-12;
-const TINY: f64 = 1e-40;
 
 /// An affine field, with its terms in rising order.
 pub(super) struct Affine<'a> {
@@ -87,14 +84,12 @@ impl Coefficients {
             if !is_moderate(mean.abs() + spread) {
                 return Err(Error::NotFinite { role, position: place(site) });
             }
-            let (lowest, tolerance) = (mean - spread, TINY.max(NEAR_ZERO * mean));
-            if lowest > tolerance {
+            let (lowest, slopes) = (mean - spread, self.values.row(site).iter().skip(1));
+            if lowest > MIN_DIFFUSION.max(NEAR_ZERO * mean) {
                 self.floors.push((mean - spread * growth).next_down().max(0.0));
-            } else if lowest >= -tolerance && role != Role::Diffusion {
-                // A range that starts at zero may end a few ulps below it once formulas are rounded. The mean takes
-                // up that deficit, so that the coefficient is never negative.
-                let slopes = self.values.row(site).iter().skip(1);
-                self.values[(site, 0)] = mean.max(slopes.fold(unlisted, |sum, slope| add_upward(sum, slope.abs())));
+            } else if role != Role::Diffusion
+                && mean >= slopes.fold(unlisted, |sum, slope| add_upward(sum, slope.abs()))
+            {
                 self.floors.push(0.0);
             } else if worst.is_none_or(|worst| lowest < worst.0) {
                 worst = Some((lowest, site));
@@ -131,11 +126,4 @@ impl Coefficients {
             self.terms.iter().zip(sums).for_each(|(&term, sum)| totals[term as usize] += sum);
         }
     }
-}
-
-/// A number that is at least a + b, and equals it if that is a double. Neither may be negative.
-fn add_upward(a: f64, b: f64) -> f64 {
-    let sum = a + b;
-    // Taking the larger one off the sum is exact (Dekker).
-    if sum - a.max(b) < a.min(b) { sum.next_up() } else { sum }
 }

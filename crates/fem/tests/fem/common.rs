@@ -15,6 +15,7 @@ pub fn unit_box(dimension: usize, divisions: usize, order: Order) -> Space {
 pub fn laplace() -> Problem {
     Problem {
         parameters: 0,
+        resolutions: Vec::new(),
         diffusion: Diffusion::Isotropic(Field::constant(1.0)),
         reaction: Field::default(),
         source: Field::default(),

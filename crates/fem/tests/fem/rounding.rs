@@ -103,6 +103,7 @@ impl Case {
         let on_edge = std::array::from_fn(|k| 0.3 * ends[0][k] + 0.7 * ends[1][k]);
         let cooling = Condition::Robin { transfer: on_facets(&transfer), ambient: on_facets(&ambient) };
         let problem = Problem {
+            resolutions: Vec::new(),
             parameters: TERMS - 1,
             diffusion: if is_regular {
                 Diffusion::ByAxis(by_axis[..dimension].iter().map(in_cells).collect())
@@ -333,7 +334,9 @@ fn loads_and_outputs_are_within_their_bounds() {
         case.system.drive.load.unlisted.add_to(&mut unlisted, 1.0);
         assert!(case.load[1].iter().all(|((_, row), change)| rounded(change).abs() <= unlisted[*row]), "{}", case.name);
         for (at, (output, expected)) in case.system.outputs.iter().zip(&case.outputs).enumerate() {
-            let Output::Linear(Functional { drive, constant, constant_error }) = output else { panic!("not linear") };
+            let Output::Linear(Functional { drive, constant, constant_error, .. }) = output else {
+                panic!("not linear")
+            };
             check_load(case, &drive.load, expected);
             let inflow =
                 |index: &MultiIndex| sum(case.inflow.iter().filter(|(key, _)| key.0 == *index).map(|(_, x)| x.clone()));

@@ -128,8 +128,12 @@ impl<'a> Runs<'a> {
     fn blame(&self, error: certnet::Error) -> Error {
         match error {
             certnet::Error::Sample(cause @ (SampleError::Unusable { row, .. } | SampleError::NotAsked { row, .. })) => {
-                table::Error { path: self.path.into(), place: self.block.place(row), cause: Cause::Run(cause).into() }
-                    .into()
+                table::Error {
+                    path: self.path.into(),
+                    place: self.block.place(row),
+                    cause: Cause::Run(Box::new(cause)).into(),
+                }
+                .into()
             }
             other => self.block.blame(self.path, other),
         }

@@ -74,7 +74,7 @@ pub enum Cause {
     #[error("{0}")]
     Outside(certnet::Outside),
     #[error("{0}")]
-    Run(certnet::SampleError),
+    Run(Box<certnet::SampleError>),
     #[error("{0}")]
     Refused(Box<certnet::Error>),
     #[error("the .npy file is cut short or damaged; save it again")]

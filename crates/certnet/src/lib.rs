@@ -1,7 +1,26 @@
 //! Polynomial and ReLU-network surrogates of parametric PDEs, with a proven bound on their error over the whole
-//! parameter box. Start at [`Source`] and [`Surrogate`].
+//! parameter box. Start at [`build()`], [`Source`] and [`Surrogate`].
 //!
 //! This crate joins the others: it holds no mathematics of its own, and prints nothing.
+//!
+//! ```
+//! use certnet::{BuildOptions, Form, Progress, Source};
+//!
+//! // −(k u')' = 1 with u = 0 at both ends, so u(1/2) = 1 / (8 k).
+//! let source = Source::new("rod.toml", r#"
+//!     mesh.box = { min = [0], max = [1], cells = [8] }
+//!     parameters.k.range = [1, 2]
+//!     equation = { diffusion = "k", source = 1 }
+//!     boundary = [{ on = "all", value = 0 }]
+//!     outputs.middle.point = [0.5]
+//! "#);
+//! let options = BuildOptions { tol: Some(1e-6), ..BuildOptions::default() };
+//! let model = certnet::build(&source, &options, Progress::SILENT)?;
+//!
+//! let bound = model.outputs[0].guarantee.network_bound().expect("the problem is affine").get();
+//! assert!((model.evaluate(Form::Network, &[1.25])?[0] - 0.1).abs() <= bound && bound < 1e-7);
+//! # Ok::<(), certnet::Error>(())
+//! ```
 
 pub mod answers;
 mod atomic;

@@ -8,9 +8,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from numpy.polynomial.chebyshev import Chebyshev
-
 from command import run
+from numpy.polynomial.chebyshev import Chebyshev
 
 ODD_NAME = 'a "b" */ ??/ \\n %s @NODES@ é1'
 SQUARE = 'mesh.box = { min = [0, 0], max = [1, 1], cells = [8, 8] }\nboundary = [{ on = "all", value = %s }]\n'

@@ -165,7 +165,7 @@ def test_a_table_of_runs(tmp_path):
 
 
 def test_the_groundwater_example_recovers_its_recharge(tmp_path):
-    run("new", tmp_path / "flow", "--example", "groundwater")
+    run("new", tmp_path / "flow", "--example", "lognormal-groundwater")
     assert "exp(w)" in summary("build", tmp_path / "flow.toml")["outputs"][0]["cause"]
     run("infer", tmp_path / "flow.certnet", tmp_path / "heads.csv", "--exact", "-o", tmp_path / "posterior.csv")
     recharge = np.genfromtxt(tmp_path / "posterior.csv", delimiter=",", names=True)["recharge"]

@@ -30,7 +30,7 @@ def output_bound(model: Any, mu: Any) -> float:
 
 
 def with_pymor(limit: float) -> tuple[Any, float]:
-    """A reduced model from a weak greedy loop, and its seconds. It needs to meet `limit` at its training points only."""
+    """A reduced model from a weak greedy loop, and its seconds. It meets `limit` at its training points."""
     start = time.perf_counter()
     # pyMOR cuts each square into four triangles, so 71 x 71 squares give our number of unknowns.
     full, _ = discretize_stationary_cg(thermal_block_problem((3, 3)), diameter=1 / 71)

@@ -1,8 +1,7 @@
 //! The geometry of one simplex, with a priori bounds on its rounding.
 
-use std::ops::{Add, Mul, Sub};
-
 use certnet_bound::UNIT_ROUNDOFF;
+use nalgebra::Vector3;
 
 use crate::Point;
 
@@ -15,7 +14,7 @@ const FACTORIALS: [f64; 4] = [1.0, 1.0, 2.0, 6.0];
 /// The edges from a simplex's first corner, each rounded once. Unit vectors fill the dimensions that the mesh lacks,
 /// so that the formulas of three dimensions serve for all.
 pub(crate) struct Simplex {
-    edges: [Point; 3],
+    edges: [Vector3<f64>; 3],
     rank: usize,
     dimension: usize,
 }
@@ -38,10 +37,10 @@ impl Simplex {
     #[inline]
     pub(crate) fn new(nodes: &[Point], corners: &[u32], dimension: usize) -> Self {
         let origin = nodes[corners[0] as usize];
-        let mut edges = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+        let mut edges = [Vector3::x(), Vector3::y(), Vector3::z()];
         for (edge, &corner) in edges.iter_mut().zip(&corners[1..]) {
             let end = nodes[corner as usize];
-            *edge = std::array::from_fn(|k| if k < dimension { end[k] - origin[k] } else { 0.0 });
+            *edge = std::array::from_fn(|k| if k < dimension { end[k] - origin[k] } else { 0.0 }).into();
         }
         Self { edges, rank: corners.len() - 1, dimension }
     }
@@ -51,10 +50,10 @@ impl Simplex {
         let [a, b, c] = self.edges;
         // Each term of these formulas has at most 9 roundings, and `magnitude` is the sum of the terms' sizes.
         let (size, magnitude) = match self.rank {
-            rank if rank == self.dimension => (dot(a, cross(b, c)).abs(), dot(a.map(f64::abs), cross_magnitude(b, c))),
+            rank if rank == self.dimension => (a.dot(&b.cross(&c)).abs(), a.abs().dot(&cross_magnitude(b, c))),
             0 => (1.0, 0.0),
-            1 => (norm(a), norm(a)),
-            _ => (norm(cross(a, b)), norm(cross_magnitude(a, b))),
+            1 => (a.norm(), a.norm()),
+            _ => (a.cross(&b).norm(), cross_magnitude(a, b).norm()),
         };
         Measure { value: size / FACTORIALS[self.rank], error: 10.0 * UNIT_ROUNDOFF * magnitude / size }
     }
@@ -63,9 +62,10 @@ impl Simplex {
     #[inline]
     pub(crate) fn frame(&self) -> Frame {
         let [a, b, c] = self.edges;
-        let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+        let cofactors = [b.cross(&c), c.cross(&a), a.cross(&b)];
         let magnitudes = [cross_magnitude(b, c), cross_magnitude(c, a), cross_magnitude(a, b)];
-        Frame { cofactors, magnitudes, determinant: dot(a, cofactors[0]) }
+        let determinant = a.dot(&cofactors[0]);
+        Frame { cofactors: cofactors.map(Point::from), magnitudes: magnitudes.map(Point::from), determinant }
     }
 
     /// A cell's volume over its longest edge to the power of the dimension. It is NaN if that edge is not between
@@ -73,10 +73,9 @@ impl Simplex {
     pub(crate) fn quality(&self) -> f64 {
         let mut longest = 0.0f64;
         for (at, &edge) in self.edges[..self.rank].iter().enumerate() {
-            longest = longest.max(dot(edge, edge));
+            longest = longest.max(edge.norm_squared());
             for other in &self.edges[..at] {
-                let between = std::array::from_fn(|k| edge[k] - other[k]);
-                longest = longest.max(dot(between, between));
+                longest = longest.max((edge - other).norm_squared());
             }
         }
         match longest.sqrt() {
@@ -101,21 +100,6 @@ pub(crate) fn mean(nodes: &[Point], corners: &[u32]) -> Point {
 }
 
 #[inline]
-pub(crate) fn dot<T: Copy + Add<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> T {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
-#[inline]
-pub(crate) fn cross<T: Copy + Sub<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> [T; 3] {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-}
-
-#[inline]
-fn cross_magnitude(a: Point, b: Point) -> Point {
-    [(1, 2), (2, 0), (0, 1)].map(|(i, k)| (a[i] * b[k]).abs() + (a[k] * b[i]).abs())
-}
-
-#[inline]
-fn norm(a: Point) -> f64 {
-    dot(a, a).sqrt()
+fn cross_magnitude(a: Vector3<f64>, b: Vector3<f64>) -> Vector3<f64> {
+    [(1, 2), (2, 0), (0, 1)].map(|(i, k)| (a[i] * b[k]).abs() + (a[k] * b[i]).abs()).into()
 }

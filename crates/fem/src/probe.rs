@@ -1,13 +1,13 @@
 //! The value of u at a point.
 
 use std::collections::BTreeMap;
+use std::ops::{Add, Mul, Sub};
 
 use certnet_affine::Load;
 use certnet_bound::Interval;
 use certnet_gpc::MultiIndex;
 
 use crate::element::shapes;
-use crate::geometry::{cross, dot};
 use crate::numbering::sparse;
 use crate::{Mesh, Numbering, Point, Space};
 
@@ -68,4 +68,12 @@ fn barycentric(mesh: &Mesh, corners: &[u32], point: Point) -> Vec<Interval> {
     let shares = cofactors[..dimension].iter().map(|&cofactor| dot(offset(point), cofactor) / dot(a, cofactors[0]));
     let first = shares.clone().fold(Interval::point(1.0), |rest, share| rest - share);
     std::iter::once(first).chain(shares).collect()
+}
+
+fn dot<T: Copy + Add<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> T {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+fn cross<T: Copy + Sub<Output = T> + Mul<Output = T>>(a: [T; 3], b: [T; 3]) -> [T; 3] {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }

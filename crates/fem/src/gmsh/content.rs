@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{GmshFault, GmshMesh};
 use crate::catalogue::{Catalogue, NONE, key};
-use crate::geometry::cross;
 use crate::{Group, Mesh, Point};
 
 /// The most groups that an element may be in, on average, in a mesh whose groups have over a million members.
@@ -170,7 +169,7 @@ impl Content {
     fn split(&self, [a, b, c, d]: [u32; 4]) -> [u32; 6] {
         let area = |triangle: &[u32]| {
             let [origin, p, q] = [0, 1, 2].map(|at| self.nodes[triangle[at] as usize]);
-            cross(std::array::from_fn(|k| p[k] - origin[k]), std::array::from_fn(|k| q[k] - origin[k]))[2]
+            (p[0] - origin[0]) * (q[1] - origin[1]) - (p[1] - origin[1]) * (q[0] - origin[0])
         };
         let balance = |halves: [u32; 6]| area(&halves[..3]) * area(&halves[3..]);
         let (first, second) = ([a, b, c, a, c, d], [a, b, d, b, c, d]);

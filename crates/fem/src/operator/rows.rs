@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use certnet_bound::Bound;
+use nalgebra::Vector3;
 
 use crate::element::Element;
-use crate::geometry::{MARGIN, dot};
+use crate::geometry::MARGIN;
 use crate::space::{Member, Patch};
 
 /// What a form squares and integrates.
@@ -94,7 +95,10 @@ impl Rows {
                             (frame.cofactors.map(|c| c[axis]), frame.magnitudes.map(|m| m[axis]));
                         for &slope in &table.slopes {
                             let padded = slope.map(|x| x.abs() + element.padding);
-                            push(scale * dot(slope, cofactors), scale * dot(padded, magnitudes));
+                            push(
+                                scale * Vector3::from(slope).dot(&Vector3::from(cofactors)),
+                                scale * Vector3::from(padded).dot(&Vector3::from(magnitudes)),
+                            );
                         }
                     }
                 } else {

@@ -97,10 +97,10 @@ fn quadratic_form(gram: &[f64], x: &[Lanes]) -> Lanes {
 impl Galerkin {
     /// c(y), by a Cholesky factorisation in each lane. Its accuracy is no part of the proof.
     pub(super) fn solve(&self, terms: &[Lanes]) -> Vec<Lanes> {
-        let mut matrix = multiply(&self.matrices, self.rank * (self.rank + 1) / 2, terms);
+        let matrix = multiply(&self.matrices, self.rank * (self.rank + 1) / 2, terms);
         let mut c = multiply(&self.loads, self.rank, &monomials(&self.monomials, terms));
         c[..self.lifts.len()].copy_from_slice(&monomials(&self.lifts, terms));
-        solve(&mut matrix, &mut c, self.lifts.len());
+        solve(&matrix, &mut c, self.lifts.len());
         c
     }
 }
@@ -140,8 +140,8 @@ impl ReducedOutput {
                 let constant = multiply(&weights, 1, &monomials(indices, terms))[0];
                 let direct = dot(c, &multiply(outputs, c.len(), &dual.monomials));
                 let load = dot(e, &multiply(loads, e.len(), &primal.monomials));
-                let matrix = multiply(matrices, e.len() * c.len(), terms);
-                let energy = dot(c, &matrix.chunks(e.len().max(1)).map(|column| dot(column, e)).collect::<Vec<_>>());
+                let by_term = matrices.chunks((e.len() * c.len()).max(1)).map(|m| dot(e, &multiply(m, e.len(), c)));
+                let energy = dot(terms, &Vec::from_iter(by_term));
                 let allowance = dot(&dual.amplitudes, &multiply(allowance, e.len() + 1, &primal.amplitudes));
                 from_fn(|lane| {
                     let allowance = Bound::after_rounding(allowance[lane], e.len() + c.len() + 3);

@@ -35,7 +35,7 @@ pub(crate) fn grow(
     let room = 2 * MEMORY_LIMIT / (followers.iter_mut().filter_map(Follower::side).count() + 1);
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let (mut best, mut idle_rounds, mut round_start) = (f64::INFINITY, 0, Instant::now());
-    let mut kept = None;
+    let (mut kept, mut first_excess) = (None, 0.0);
     loop {
         let mut points = draw(&mut random, SEARCH_POINTS, dimension);
         let (side, outputs) = (primal.reduce(setting, &points, room), followers.par_iter_mut());
@@ -48,6 +48,7 @@ pub(crate) fn grow(
             trial = Trial::new(&form, &points, tolerances);
         }
         limits.report(trial.excess)?;
+        first_excess = trial.excess.max(first_excess);
         // The logarithm of the product of the factors by which the outputs miss. Past its floor, a form may get worse.
         let miss: f64 =
             trial.largest.iter().zip(tolerances).map(|(bound, limit)| (bound.ln() - limit.ln()).max(0.0)).sum();
@@ -75,7 +76,9 @@ pub(crate) fn grow(
             .filter(|(k, _)| is_short(k))
             .filter_map(|(_, follower)| follower.side())
             .collect();
-        let count = primal.space.rank() / 4 + 2;
+        // The bounds fall by about the same factor with each vector, so the last rounds add few.
+        let (rank, fallen) = (primal.space.rank(), (first_excess / trial.excess).ln());
+        let count = (rank / 4).min((0.7 * rank as f64 * trial.excess.ln() / fallen.max(1.0)) as usize) + 2;
         growing.push(&mut primal);
         let mut tried: Vec<&[f64]> = Vec::new();
         for y in largest_first(&trial.excesses).into_iter().map(|at| &points[at * dimension..][..dimension]) {

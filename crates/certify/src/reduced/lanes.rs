@@ -1,10 +1,11 @@
 //! Small dense algebra with another problem in each SIMD lane.
 
-use std::array::from_fn;
-
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::sparse::{LANES, Lanes, sum_products};
+
+/// The rows and columns that a factorisation works on at once: their sums fit in registers.
+const ROWS: usize = 4;
 
 /// Σ_k a_k b_k in each lane.
 pub(super) fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
@@ -12,8 +13,8 @@ pub(super) fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
 }
 
 /// Solves in place for the entries of `x` after the first `known`, whose right-hand sides they hold.
-/// `matrix` is the lower triangle by rows, and is overwritten.
-pub(super) fn solve(matrix: &mut [Lanes], x: &mut [Lanes], known: usize) {
+/// `matrix` is the lower triangle by rows.
+pub(super) fn solve(matrix: &[Lanes], x: &mut [Lanes], known: usize) {
     Arch::new().dispatch(Solve { matrix, x, known });
 }
 
@@ -34,7 +35,7 @@ impl WithSimd for Dot<'_> {
 }
 
 struct Solve<'a> {
-    matrix: &'a mut [Lanes],
+    matrix: &'a [Lanes],
     x: &'a mut [Lanes],
     known: usize,
 }
@@ -42,39 +43,87 @@ struct Solve<'a> {
 impl WithSimd for Solve<'_> {
     type Output = ();
 
+    /// One SIMD vector of the lanes at a time, so that the factor stays in the cache.
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { matrix, x, known } = self;
-        let start = |row: usize| row * (row + 1) / 2;
-        // Row i becomes row i of L, with the reciprocal on the diagonal. Its entries for the known values stay, so the
-        // forward solve also moves those to the right-hand side.
-        for i in known..x.len() {
-            let (above, row) = matrix[..start(i + 1)].split_at_mut(start(i));
-            for k in known..i {
-                let earlier = &above[start(k)..start(k + 1)];
-                let sum = Dot(&row[known..k], &earlier[known..k]).with_simd(simd);
-                eliminate(simd, &mut row[k], &sum, &earlier[k]);
+        let (size, zero) = (x.len() - known, simd.splat_f64s(0.0));
+        // The right-hand side is one more row, which the factorisation turns into the forward solution.
+        let mut blocks = vec![vec![[zero; ROWS]; size.next_multiple_of(ROWS)]; (size + 1).div_ceil(ROWS)];
+        for at in 0..LANES / S::F64_LANES {
+            let part = |lanes: &Lanes| S::as_simd_f64s(lanes).0[at];
+            for i in 0..size {
+                let row = &matrix[(known + i) * (known + i + 1) / 2..][..=known + i];
+                for (column, entry) in blocks[i / ROWS].iter_mut().zip(&row[known..]) {
+                    column[i % ROWS] = part(entry);
+                }
+                let mut right = part(&x[known + i]);
+                for (entry, value) in row.iter().zip(&x[..known]) {
+                    right = simd.mul_add_e_f64s(simd.neg_f64s(part(entry)), part(value), right);
+                }
+                blocks[size / ROWS][i][size % ROWS] = right;
             }
-            let squares = Dot(&row[known..i], &row[known..i]).with_simd(simd);
-            row[i] = from_fn(|lane| (row[i][lane] - squares[lane]).sqrt().recip());
-            let sum = Dot(&row[..i], &x[..i]).with_simd(simd);
-            eliminate(simd, &mut x[i], &sum, &row[i]);
-        }
-        let mut column = Vec::new();
-        for i in (known..x.len()).rev() {
-            column.clear();
-            column.extend((i + 1..x.len()).map(|k| matrix[start(k) + i]));
-            let sum = Dot(&column, &x[i + 1..]).with_simd(simd);
-            eliminate(simd, &mut x[i], &sum, &matrix[start(i) + i]);
+            let scales = factor(simd, &mut blocks);
+            let mut rest: Vec<S::f64s> = blocks[size / ROWS].iter().map(|column| column[size % ROWS]).collect();
+            for i in (0..size).rev() {
+                let value = simd.mul_f64s(rest[i], scales[i]);
+                S::as_mut_simd_f64s(&mut x[known + i]).0[at] = value;
+                for (rest, column) in rest[..i].iter_mut().zip(&blocks[i / ROWS]) {
+                    *rest = simd.mul_add_e_f64s(simd.neg_f64s(value), column[i % ROWS], *rest);
+                }
+            }
         }
     }
 }
 
-/// `value` becomes (`value` − `sum`) · `scale`.
+/// Cholesky's method on blocks of [`ROWS`] rows, each stored by columns, and as many columns at a time.
+/// Returns the reciprocals of the diagonal. Entries above it, and in the padding, get values of no meaning.
 #[inline(always)]
-fn eliminate<S: Simd>(simd: S, value: &mut Lanes, sum: &Lanes, scale: &Lanes) {
-    let (value, sum, scale) = (S::as_mut_simd_f64s(value).0, S::as_simd_f64s(sum).0, S::as_simd_f64s(scale).0);
-    for at in 0..LANES / S::F64_LANES {
-        value[at] = simd.mul_f64s(simd.sub_f64s(value[at], sum[at]), scale[at]);
+fn factor<S: Simd>(simd: S, blocks: &mut [Vec<[S::f64s; ROWS]>]) -> Vec<S::f64s> {
+    let (mut scales, mut pivots) = (Vec::new(), Vec::new());
+    for first in (0..blocks[0].len()).step_by(ROWS) {
+        // The negated rows of the diagonal block, as far as they are known.
+        pivots.clear();
+        for column in &blocks[first / ROWS][..first] {
+            pivots.push(negated(simd, *column));
+        }
+        for block in &mut blocks[first / ROWS..] {
+            let mut sums: [_; ROWS] = std::array::from_fn(|c| block[first + c]);
+            for (column, pivot) in block[..first].iter().zip(&pivots) {
+                for c in 0..ROWS {
+                    add_multiple(simd, &mut sums[c], pivot[c], column);
+                }
+            }
+            for (c, mut sum) in sums.into_iter().enumerate() {
+                for earlier in first..first + c {
+                    add_multiple(simd, &mut sum, pivots[earlier][c], &block[earlier]);
+                }
+                let is_diagonal = scales.len() == first + c;
+                if is_diagonal {
+                    scales.push(simd.div_f64s(simd.splat_f64s(1.0), simd.sqrt_f64s(sum[c])));
+                }
+                block[first + c] = [simd.splat_f64s(0.0); ROWS];
+                add_multiple(simd, &mut block[first + c], scales[first + c], &sum);
+                if is_diagonal {
+                    pivots.push(negated(simd, block[first + c]));
+                }
+            }
+        }
     }
+    scales
+}
+
+#[inline(always)]
+fn add_multiple<S: Simd>(simd: S, sums: &mut [S::f64s; ROWS], factor: S::f64s, column: &[S::f64s; ROWS]) {
+    for (sum, &entry) in sums.iter_mut().zip(column) {
+        *sum = simd.mul_add_e_f64s(factor, entry, *sum);
+    }
+}
+
+#[inline(always)]
+fn negated<S: Simd>(simd: S, mut column: [S::f64s; ROWS]) -> [S::f64s; ROWS] {
+    for entry in &mut column {
+        *entry = simd.neg_f64s(*entry);
+    }
+    column
 }

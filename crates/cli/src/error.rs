@@ -29,6 +29,9 @@ pub enum Error {
     Library(#[from] certnet::Error),
     #[error(transparent)]
     Table(#[from] table::Error),
+    #[cfg(feature = "explain")]
+    #[error(transparent)]
+    Explain(#[from] crate::ExplainError),
     #[error("{path} is an input of this command; choose another name for the output")]
     OverwritesInput { path: PathBuf },
     #[error("{path} exists; choose another name, or remove it first")]

@@ -24,6 +24,8 @@ use clap::Parser;
 use rayon::ThreadPoolBuilder;
 
 pub use certnet::text;
+#[cfg(feature = "explain")]
+pub use commands::ExplainError;
 pub use commands::{describe_check, describe_inference, describe_stats, read_data};
 pub use console::Console;
 pub use describe::{describe, output_rows};

@@ -3,6 +3,8 @@
 mod build;
 mod check;
 mod eval;
+#[cfg(feature = "explain")]
+mod explain;
 mod export;
 mod infer;
 mod info;
@@ -19,6 +21,8 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub use self::check::describe_check;
+#[cfg(feature = "explain")]
+pub use self::explain::ExplainError;
 pub use self::infer::{describe_inference, read_data};
 pub use self::stats::describe_stats;
 use crate::{Console, Error, Status};
@@ -53,6 +57,9 @@ pub(crate) enum Command {
     Infer(infer::Args),
     /// Write one self-contained HTML page about a model
     Report(report::Args),
+    /// Show which entries of an input an ONNX model relies on, or which parameters fix a surrogate's output
+    #[cfg(feature = "explain")]
+    Explain(explain::Args),
 }
 
 impl Command {
@@ -72,6 +79,8 @@ impl Command {
             Self::Stats(args) => stats::run(args, console),
             Self::Infer(args) => infer::run(args, console),
             Self::Report(args) => report::run(args, console),
+            #[cfg(feature = "explain")]
+            Self::Explain(args) => explain::run(args, console),
         }
     }
 }

@@ -15,6 +15,7 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 pub use error::{Cause, Error, Place};
+pub use npy::{Array, array_file};
 pub use write::Writer;
 
 /// Some rows of a table.

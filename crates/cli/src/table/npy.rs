@@ -165,8 +165,61 @@ fn converter(kind: TypeChar, size: usize) -> Option<Convert> {
 
 /// The header of an array of this machine's doubles. Its length is fixed, so it can be rewritten when the rows are known.
 pub(super) fn header(rows: usize, columns: usize) -> Vec<u8> {
+    shaped_header("f8", &[rows, columns])
+}
+
+fn shaped_header(kind: &str, shape: &[usize]) -> Vec<u8> {
     const LENGTH: usize = 128 - (PREFIX - 2);
     let order = Endianness::of_machine().to_str();
-    let fields = format!("{{'descr': '{order}f8', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+    let lengths =
+        Vec::from_iter(shape.iter().map(usize::to_string)).join(", ") + if shape.len() == 1 { "," } else { "" };
+    let fields = format!("{{'descr': '{order}{kind}', 'fortran_order': False, 'shape': ({lengths}), }}");
     [MAGIC, &[1, 0], &(LENGTH as u16).to_le_bytes(), format!("{fields:0$}\n", LENGTH - 1).as_bytes()].concat()
+}
+
+/// The `.npy` file of an array with at most eight axes.
+pub fn array_file(shape: &[usize], values: &[f32]) -> Vec<u8> {
+    [&shaped_header("f4", shape), bytemuck::cast_slice(values)].concat()
+}
+
+/// A whole `.npy` file, of any shape.
+pub struct Array<'a> {
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    strides: Vec<u64>,
+    kind: (Convert, usize, Endianness),
+    data: &'a [u8],
+}
+
+impl<'a> Array<'a> {
+    /// The array in `file`, or nothing if the file is of another kind.
+    pub fn new(file: &'a [u8]) -> Result<Option<Self>, Cause> {
+        if !file.starts_with(MAGIC) {
+            return Ok(None);
+        }
+        let (start, mut data) = file.split_at_checked(PREFIX).ok_or(Cause::DamagedArray)?;
+        let (header, _) = read_header(start, &mut data)?;
+        let DType::Plain(kind) = header.dtype() else { return Err(Cause::ArrayType) };
+        let size = kind.size_field() as usize;
+        let convert = converter(kind.type_char(), size).ok_or(Cause::ArrayType)?;
+        if !(1..=(data.len() / size) as u64).contains(&header.len()) {
+            return Err(Cause::DamagedArray);
+        }
+        let shape = header.shape().iter().map(|&length| length as usize).collect();
+        Ok(Some(Self { shape, strides: header.strides().into(), kind: (convert, size, kind.endianness()), data }))
+    }
+
+    /// The entry at this position in row-major order.
+    pub fn get(&self, position: usize) -> f64 {
+        let step = |(rest, offset), (length, &stride): (&usize, &u64)| {
+            (rest / length, offset + rest % length * stride as usize)
+        };
+        let (_, offset) = self.shape.iter().zip(&self.strides).rev().fold((position, 0), step);
+        let (convert, size, order) = self.kind;
+        let mut bytes = self.data[offset * size..][..size].to_vec();
+        if order == Endianness::Big {
+            bytes.reverse();
+        }
+        convert(&bytes)
+    }
 }

@@ -3,6 +3,8 @@
 mod answers;
 mod checks;
 mod commands;
+#[cfg(feature = "explain")]
+mod explanations;
 #[cfg(unix)]
 mod interruptions;
 mod support;

@@ -1,0 +1,82 @@
+//! An input seen as a picture.
+
+/// How an input's entries form pixels. An input that is no picture is one row of pixels with one channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The entries in a pixel, which share one value of a mask.
+    pub channels: usize,
+    /// The rows.
+    pub height: usize,
+    /// The pixels in a row.
+    pub width: usize,
+    /// Whether a pixel's channels are adjacent, as in TensorFlow.
+    pub channels_last: bool,
+}
+
+impl Layout {
+    /// The layout of one sample of this shape. Of three axes longer than 1, the first holds the channels, unless only
+    /// the last has the length 3.
+    pub fn of(shape: &[usize]) -> Self {
+        let (channels, height, width, channels_last) = match Vec::from_iter(shape.iter().filter(|&&n| n != 1))[..] {
+            [&height, &width, &3] if height != 3 => (3, height, width, true),
+            [&channels, &height, &width] => (channels, height, width, false),
+            [&height, &width] => (1, height, width, false),
+            _ => (1, 1, shape.iter().product(), false),
+        };
+        Self { channels, height, width, channels_last }
+    }
+
+    /// The number of pixels.
+    pub fn pixels(self) -> usize {
+        self.height * self.width
+    }
+
+    /// The channel and the pixel of each entry.
+    pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
+        let (channels, pixels) = (self.channels, self.pixels());
+        let place =
+            move |at| if self.channels_last { (at % channels, at / channels) } else { (at / pixels, at % pixels) };
+        (0..channels * pixels).map(place)
+    }
+
+    /// Each pixel's sum over its channels.
+    pub fn by_pixel(self, entries: &[f32]) -> Vec<f32> {
+        let mut sums = vec![0.0; self.pixels()];
+        self.places().zip(entries).for_each(|((_, pixel), entry)| sums[pixel] += entry);
+        sums
+    }
+
+    /// The side of the smallest squares of which about `most` cover the input.
+    pub(crate) fn side_for(self, most: usize) -> usize {
+        let longest = self.height.max(self.width);
+        (1..longest).find(|&side| self.height.div_ceil(side) * self.width.div_ceil(side) <= most).unwrap_or(longest)
+    }
+
+    /// The input cut into squares of this side.
+    pub(crate) fn squares(self, side: usize) -> Groups {
+        let across = self.width.div_ceil(side);
+        let square = |(_, pixel): (usize, usize)| pixel / self.width / side * across + pixel % self.width / side;
+        Groups { count: self.height.div_ceil(side) * across, of: self.places().map(square).collect() }
+    }
+}
+
+/// Entries that are kept or dropped together.
+pub(crate) struct Groups {
+    pub count: usize,
+    /// Each entry's group.
+    pub of: Vec<usize>,
+}
+
+impl Groups {
+    /// Each group's value, at each of its entries.
+    pub fn repeat(&self, values: &[f32]) -> Vec<f32> {
+        self.of.iter().map(|&group| values[group]).collect()
+    }
+
+    /// Each group's value, shared equally by its entries.
+    pub fn share(&self, values: &[f64]) -> Vec<f32> {
+        let mut sizes = vec![0.0; self.count];
+        self.of.iter().for_each(|&group| sizes[group] += 1.0);
+        self.of.iter().map(|&group| (values[group] / sizes[group]) as f32).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! Model files that are wrong.
+
+use std::fs;
+
+use certnet_explain::{Network, Score};
+use certnet_onnx::{DataLocation, Entry, Message, Model};
+
+use crate::support::*;
+
+#[test]
+fn unknown_operators_are_all_named() {
+    let nodes = vec![node("LSTM x a", &[]), node("Relu missing b", &[]), node("Erf b y", &[])];
+    let message = Network::new(model(&[1, 2], nodes, Vec::new())).unwrap_err().to_string();
+    assert!(message.contains("not supported: Erf, LSTM;"), "{message}");
+}
+
+#[test]
+fn a_changed_byte_gives_an_error_or_a_network_that_runs() {
+    let bytes = residual_model("Relu", -0.3).encode_to_vec();
+    let (mut refused, mut run) = (0, 0);
+    for (at, byte) in (0..bytes.len()).flat_map(|at| [0, 1, 2, 5, 127].map(|byte| (at, byte))) {
+        let mut changed = bytes.clone();
+        changed[at] = byte;
+        match Model::decode(&changed[..]).map(Network::new) {
+            Ok(Ok(network)) => run += network.gradients(&vec![0.5; network.inputs()], Score::Raw(0)).scores.len(),
+            Ok(Err(_)) => refused += 1,
+            Err(_) => {}
+        }
+    }
+    assert!(refused > 100 && run > 100, "{refused}, {run}");
+}
+
+#[test]
+fn sizes_past_the_limit_are_refused() {
+    let huge = model(&[1, 1 << 40, 1 << 40], vec![node("Relu x y", &[])], Vec::new());
+    let pool = node("MaxPool x y", &[("kernel_shape", &[1, 1]), ("pads", &[1 << 20; 4])]);
+    for model in [huge, model(&[1, 1, 2, 2], vec![pool], Vec::new())] {
+        assert!(Network::new(model).unwrap_err().to_string().contains("limit"));
+    }
+}
+
+#[test]
+fn external_weights_come_only_from_the_models_folder() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, outside) = (root.path().join("model"), root.path().join("outside"));
+    let mut model = linear_model(&[1, 2], &[2.0, 3.0]);
+    let bytes = model.graph.as_mut().unwrap().initializer[0].raw_data.take().unwrap();
+    let file = [&[0; 4], &bytes[..]].concat();
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("inside"), &file).unwrap();
+    fs::write(&outside, &file).unwrap();
+    let mut load = |location: &str, length: &str| {
+        let tensor = &mut model.graph.as_mut().unwrap().initializer[0];
+        let fields = [("location", location), ("offset", "4"), ("length", length)];
+        tensor.external_data = fields.map(|(key, value)| Entry { key: key.into(), value: value.into() }).into();
+        tensor.set_data_location(DataLocation::External);
+        fs::write(folder.join("m.onnx"), model.encode_to_vec()).unwrap();
+        Network::load(&folder.join("m.onnx")).map_err(|error| error.to_string())
+    };
+    assert_eq!(load("inside", "8").unwrap().evaluate(&[1.0, 10.0]), [32.0]);
+    assert!(load("inside", "99999999999999").unwrap_err().contains("cannot be read"));
+    assert!(load("../outside", "8").unwrap_err().contains("own folder"));
+    assert!(load(outside.to_str().unwrap(), "8").unwrap_err().contains("own folder"));
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
+        assert!(load("link", "8").unwrap_err().contains("own folder"));
+    }
+}

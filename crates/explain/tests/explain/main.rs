@@ -1,0 +1,6 @@
+//! Networks and their explanations, against closed forms and defining properties.
+
+mod baselines;
+mod files;
+mod masks;
+mod support;

@@ -41,9 +41,7 @@ impl Layout {
 
     /// Each pixel's sum over its channels.
     pub fn by_pixel(self, entries: &[f32]) -> Vec<f32> {
-        let mut sums = vec![0.0; self.pixels()];
-        self.places().zip(entries).for_each(|((_, pixel), entry)| sums[pixel] += entry);
-        sums
+        self.squares(1).sums(entries)
     }
 
     /// The side of the smallest squares of which about `most` cover the input.
@@ -73,10 +71,16 @@ impl Groups {
         self.of.iter().map(|&group| values[group]).collect()
     }
 
+    /// Each group's sum over its entries.
+    pub fn sums(&self, entries: &[f32]) -> Vec<f32> {
+        let mut sums = vec![0.0; self.count];
+        self.of.iter().zip(entries).for_each(|(&group, entry)| sums[group] += entry);
+        sums
+    }
+
     /// Each group's value, shared equally by its entries.
     pub fn share(&self, values: &[f64]) -> Vec<f32> {
-        let mut sizes = vec![0.0; self.count];
-        self.of.iter().for_each(|&group| sizes[group] += 1.0);
-        self.of.iter().map(|&group| (values[group] / sizes[group]) as f32).collect()
+        let sizes = self.sums(&vec![1.0; self.of.len()]);
+        self.of.iter().map(|&group| values[group] as f32 / sizes[group]).collect()
     }
 }

@@ -35,6 +35,14 @@ impl Noise {
         }
     }
 
+    /// The mean and the variance.
+    pub(crate) fn moments(self) -> (f32, f32) {
+        match self {
+            Self::Uniform { low, high } => (low.midpoint(high), (high - low).powi(2) / 12.0),
+            Self::Gaussian { mean, deviation } => (mean, deviation * deviation),
+        }
+    }
+
     pub(crate) fn check(self) -> Result<(), Error> {
         let spread = match self {
             Self::Uniform { low, high } => high - low,

@@ -1,6 +1,7 @@
 //! The explanations, and the test that compares them.
 
 mod baseline;
+mod filtering;
 mod games;
 mod ordering;
 mod propagation;

@@ -4,6 +4,7 @@
 //! (f(x) − f(y))² / 2 over the noise n. Dividing by D(0) frees λ from the scale of f. The search is local.
 
 use super::Estimate;
+use super::filtering::Filter;
 use super::representation::Representation;
 use crate::error::require;
 use crate::network::add_scaled;
@@ -29,6 +30,8 @@ pub enum Masked {
 pub struct Options {
     /// What is masked.
     pub masked: Masked,
+    /// Whether the search uses assumed-density filtering in place of draws. That needs squares and a raw score.
+    pub filtered: bool,
     /// λ. A larger one keeps less.
     pub sparsity: f32,
     /// The steps of the search.
@@ -45,7 +48,7 @@ impl Options {
     /// Single pixels, with as many draws as the model's cost allows.
     pub fn usual(subject: &Subject) -> Self {
         let (steps, batch, samples) = subject.by_cost((300, 32, 2048), (200, 8, 128));
-        Self { masked: Masked::Squares(1), sparsity: 0.5, steps, batch, samples, seed: 0 }
+        Self { masked: Masked::Squares(1), filtered: false, sparsity: 0.5, steps, batch, samples, seed: 0 }
     }
 }
 
@@ -65,7 +68,7 @@ pub struct Explanation {
 impl Subject<'_> {
     /// Finds a small part of the input that keeps the score when `noise` replaces the rest.
     pub fn rate_distortion(&self, noise: Noise, options: &Options, watcher: Watcher) -> Result<Explanation, Error> {
-        let Options { masked, sparsity, steps, batch, samples, seed } = *options;
+        let Options { masked, filtered, sparsity, steps, batch, samples, seed } = *options;
         noise.check()?;
         require(sparsity > 0.0 && sparsity.is_finite(), "the sparsity", "a positive number")?;
         require(steps > 0, "the number of steps", "at least 1")?;
@@ -78,9 +81,12 @@ impl Subject<'_> {
             }
             Masked::Wavelets => {
                 require(self.layout.height > 1, "the input of CartoonX", "a picture")?;
+                require(!filtered, "the search of CartoonX", "sampled")?;
                 Representation::wavelets(self, noise)
             }
         };
+        let filter = filtered.then(|| Filter::new(self, noise)).transpose()?;
+        let Representation { synthesis, coefficients, groups, .. } = &representation;
         let measure = |mask: &[f32], purpose, count| {
             let sample =
                 |draw| representation.obfuscate(mask, &representation.gaps(&mut generator(seed, purpose, draw)));
@@ -88,17 +94,19 @@ impl Subject<'_> {
             Ok::<_, Error>(Estimate::of(&Vec::from_iter(scores.into_iter().map(|score| self.distortion(score)))))
         };
 
-        let nothing = vec![0.0; representation.groups.count];
+        let nothing = vec![0.0; groups.count];
         let scale = measure(&nothing, Purpose::Scale, 4 * batch)?.value;
         let mut search = Adam::new(nothing.len(), (TRAVEL / steps as f32).min(0.2));
         for step in 0..steps {
             report(watcher, "searching for a mask", step, steps)?;
-            let slopes = self.slopes(&representation, &search.mask, seed, step * batch, batch)?;
+            let slopes = finite(groups.sums(&match &filter {
+                Some(filter) => filter.distortion(&groups.repeat(&search.mask)).1,
+                None => self.slopes(&representation, &search.mask, seed, step * batch, batch),
+            }))?;
             // The loss is multiplied by the mask's length, so that Adam's ε is small at any size.
             let weight = if scale > 0.0 { nothing.len() as f64 / scale } else { 0.0 };
             search.step(slopes.iter().map(|&slope| weight * f64::from(slope) + f64::from(sparsity)));
         }
-        let Representation { synthesis, coefficients, groups, .. } = &representation;
         let mask = groups.repeat(&search.mask);
         Ok(Explanation {
             rate: moments(&mask).0,
@@ -108,15 +116,8 @@ impl Subject<'_> {
         })
     }
 
-    /// ∇D: the mean of (f(y) − f(x)) ∇f(y) (h − n) over `batch` draws from `first` on, summed in each group.
-    fn slopes(
-        &self,
-        of: &Representation,
-        mask: &[f32],
-        seed: u64,
-        first: usize,
-        batch: usize,
-    ) -> Result<Vec<f32>, Error> {
+    /// ∇D: the mean of (f(y) − f(x)) ∇f(y) (h − n) over `batch` draws from `first` on, for each coefficient.
+    fn slopes(&self, of: &Representation, mask: &[f32], seed: u64, first: usize, batch: usize) -> Vec<f32> {
         let gaps = in_parallel(0..batch, &|draw| of.gaps(&mut generator(seed, Purpose::Search, first + draw)));
         let inputs = in_parallel(0..batch, &|draw| of.obfuscate(mask, &gaps[draw]));
         let gradients = self.network.gradients(&inputs.concat(), self.score);
@@ -124,12 +125,11 @@ impl Subject<'_> {
             let gradient = &gradients.rows[draw * self.input.len()..][..self.input.len()];
             of.synthesis.pull_back(&inputs[draw], gradient).iter().zip(&gaps[draw]).map(|(g, gap)| g * gap).collect()
         });
-        let (mut sums, mut slopes) = (vec![0.0; of.coefficients.len()], vec![0.0; mask.len()]);
+        let mut sums = vec![0.0; of.coefficients.len()];
         for (terms, score) in by_draw.iter().zip(gradients.scores) {
             add_scaled(&mut sums, (score - self.value()) / batch as f32, terms);
         }
-        of.groups.of.iter().zip(sums).for_each(|(&group, sum)| slopes[group] += sum);
-        finite(slopes)
+        sums
     }
 }
 

@@ -31,8 +31,8 @@ fn the_mask_finds_the_cause_and_its_distortion_has_the_closed_form() {
     let (network, weights, input) = planted();
     let subject = subject(&network, &input);
     let gaussian = Noise::Gaussian { mean: 0.5, deviation: 12_f32.sqrt().recip() };
-    for (noise, side) in [(UNIT_NOISE, 1), (gaussian, 2)] {
-        let options = Options { masked: Masked::Squares(side), sparsity: 4.0, ..Options::usual(&subject) };
+    for (noise, side, filtered) in [(UNIT_NOISE, 1, false), (gaussian, 2, false), (UNIT_NOISE, 1, true)] {
+        let options = Options { masked: Masked::Squares(side), filtered, sparsity: 4.0, ..Options::usual(&subject) };
         let found = subject.rate_distortion(noise, &options, SILENT).unwrap();
         // On the cause the loss is (1 − s)² + λ s / 16, which is least at s = 7/8.
         assert_close(&found.map, &Vec::from_iter(weights.iter().map(|w| w * 0.875)), 0.08);

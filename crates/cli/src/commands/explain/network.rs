@@ -16,6 +16,7 @@ use crate::{Console, Error, OutputFile, Status};
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Method {
     Rde,
+    RdeAdf,
     Cartoonx,
     Sensitivity,
     Smoothgrad,
@@ -39,7 +40,7 @@ pub(super) struct Settings {
     /// How the map is found [default: rde]
     #[arg(long, ignore_case = true)]
     method: Option<Method>,
-    /// Run the relevance-ordering test on these methods, with commas between them [default: all but cartoonx]
+    /// Run the relevance-ordering test on these methods, with commas between them [default: rde and the baselines]
     #[arg(long, value_name = "METHODS", num_args = 0..=1, value_delimiter = ',', ignore_case = true)]
     #[arg(conflicts_with = "method", hide_possible_values = true)]
     compare: Option<Vec<Method>>,
@@ -112,11 +113,14 @@ impl Job<'_> {
         let side = settings.block.unwrap_or(subject.usual_side());
         let draws = |cheap, costly| settings.samples.unwrap_or(subject.by_cost(cheap, costly));
         let baseline = match method {
-            Method::Rde | Method::Cartoonx => {
+            Method::Rde | Method::RdeAdf | Method::Cartoonx => {
+                let filtered = method == Method::RdeAdf;
+                let subject = if filtered { &self.raw } else { subject };
                 let usual = Options::usual(subject);
                 let squares = Masked::Squares(settings.block.unwrap_or(1));
                 let options = Options {
-                    masked: if method == Method::Rde { squares } else { Masked::Wavelets },
+                    masked: if method == Method::Cartoonx { Masked::Wavelets } else { squares },
+                    filtered,
                     sparsity: settings.sparsity.unwrap_or(usual.sparsity),
                     steps: settings.steps.unwrap_or(usual.steps),
                     batch: settings.batch.unwrap_or(usual.batch),
@@ -182,17 +186,21 @@ fn estimates(title: &str, list: &[(&str, Estimate)]) -> String {
     format!("{}The limits are 95% confidence intervals, from {draws} fresh draws of the noise.\n", columns(&rows, 1))
 }
 
-fn describe_map(method: Method, map: &[f32], mask: Option<Explanation>) -> Summary {
+fn describe_map(method: Method, is_raw: bool, map: &[f32], mask: Option<Explanation>) -> Summary {
     let Some(Explanation { rate, distortion, distortion_of_nothing: nothing, .. }) = mask else {
         let sum: f64 = map.iter().map(|&relevance| f64::from(relevance)).sum();
         let text = format!("{}: the relevances sum to {}\n", method.name(), number(sum, 6));
         return (text, json!({ "method": method.name(), "sum": sum }));
     };
-    let table = estimates("distortion", &[("with the mask", distortion), ("with nothing kept", nothing)]);
+    let score = if is_raw || method == Method::RdeAdf { "output" } else { "probability" };
+    let table = estimates(
+        &format!("distortion of the {score}"),
+        &[("with the mask", distortion), ("with nothing kept", nothing)],
+    );
     let (distortion, nothing) = (as_json(&distortion), as_json(&nothing));
     (
         format!("{}: the mask's rate is {}, where 1 keeps everything\n{table}", method.name(), number(rate, 3)),
-        json!({ "method": method.name(), "rate": rate, "distortion": distortion, "distortion_of_nothing": nothing }),
+        json!({ "method": method.name(), "rate": rate, "score": score, "distortion": distortion, "distortion_of_nothing": nothing }),
     )
 }
 
@@ -236,14 +244,16 @@ pub(super) fn run(args: &Args, console: &Console) -> Result<Status, Error> {
             if named.contains(&Method::Cartoonx) {
                 return refuse("--compare", "orders pixels, which cartoonx does not; leave it out");
             }
-            let wanted = |method: &Method| *method != Method::Cartoonx && (named.is_empty() || named.contains(method));
+            let wanted = |method: &Method| {
+                named.contains(method) || named.is_empty() && !matches!(method, Method::RdeAdf | Method::Cartoonx)
+            };
             let methods = Vec::from_iter(Method::value_variants().iter().copied().filter(wanted));
             let (summary, page) = job.compare(&methods, input.len(), watcher)?;
             return file.map_or(Ok(()), |(file, _)| file.finish(page.as_bytes())).map(|()| summary);
         }
         let method = settings.method.unwrap_or(Method::Rde);
         let (map, mask) = job.map(method, watcher)?;
-        let (text, mut summary) = describe_map(method, &map, mask);
+        let (text, mut summary) = describe_map(method, is_raw, &map, mask);
         match file {
             Some((file, "png")) if method == Method::Cartoonx => file.finish(&heat_map(layout, &map, None))?,
             Some((file, "png")) => file.finish(&heat_map(layout, &input, Some(&map)))?,

@@ -189,6 +189,18 @@ def test_the_ordering_test_ranks_every_method(tmp_path):
     assert "<svg" in (tmp_path / "test.html").read_text()
 
 
+@pytest.mark.parametrize("method", ["rde", "rde-adf"])
+def test_a_mask_is_written_as_a_grid(method, tmp_path):
+    cause = np.float32([[0, 0, 1], [0, 0, 0]])
+    model = save(tmp_path / "m.onnx", [1, 2, 3], [("Flatten", ["x"], {}), ("MatMul", [0, cause.reshape(6, 1)], {})])
+    np.save(tmp_path / "x.npy", cause)
+    found = explain(model, tmp_path / "x.npy", "--method", method, "-o", tmp_path / "map.csv")
+    mask = np.loadtxt(tmp_path / "map.csv", delimiter=",", skiprows=1)
+    # The loss is (1 - s)^2 + 0.5 s / 6.
+    np.testing.assert_allclose(mask, cause * 23 / 24, atol=0.03)
+    assert found["rate"] == pytest.approx(mask.mean())
+
+
 def test_bad_input_is_refused_and_leaves_no_file(tmp_path):
     model = save(tmp_path / "m.onnx", [1, 1, 2, 3], [("Flatten", ["x"], {})])
     unknown = save(tmp_path / "erf.onnx", [1, 6], [("Erf", ["x"], {})])

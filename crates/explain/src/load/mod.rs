@@ -99,6 +99,7 @@ impl Builder {
 
     fn push(&mut self, shape: Vec<usize>, operation: Operation) -> Result<Value, Flaw> {
         let size = checked_size(&shape)?;
+        self.keep_samples_apart(shape.first().is_some_and(|&samples| samples != 1))?;
         self.spend(size)?;
         self.layers.push(Layer { operation, size });
         Ok(Value { shape, data: Data::Layer(self.layers.len() - 1) })

@@ -3,7 +3,7 @@
 use std::fs;
 
 use certnet_explain::{Network, Score};
-use certnet_onnx::{DataLocation, Entry, Message, Model};
+use certnet_onnx::{DataLocation, Entry, Message, Model, Tensor};
 
 use crate::support::*;
 
@@ -28,6 +28,14 @@ fn a_changed_byte_gives_an_error_or_a_network_that_runs() {
         }
     }
     assert!(refused > 100 && run > 100, "{refused}, {run}");
+}
+
+#[test]
+fn a_fixed_batch_whose_samples_are_not_alike_and_apart_is_refused() {
+    for words in ["Add x c y", "ReduceMean x y", "Transpose x y"] {
+        let model = model(&[2, 1], vec![node(words, &[])], vec![Tensor::new("c", &[2, 1], &[1.0_f32, 2.0])]);
+        assert!(Network::new(model).unwrap_err().to_string().contains("across the batch"), "{words}");
+    }
 }
 
 #[test]

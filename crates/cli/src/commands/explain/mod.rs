@@ -50,6 +50,8 @@ pub enum ExplainError {
     Read { path: PathBuf, cause: io::Error },
     #[error("{path} has the shape {found:?}, but the model takes {needed:?}")]
     Shape { path: PathBuf, found: Vec<usize>, needed: Vec<usize> },
+    #[error("{path} holds no input; add a row of numbers")]
+    Empty { path: PathBuf },
     #[error("{path} holds {rows} inputs; choose one with --row, from 1 to {rows}")]
     Row { path: PathBuf, rows: usize },
     #[error("{path}: the name of the output must end in {endings}")]
@@ -84,6 +86,9 @@ impl Args {
 
     /// The position of the input that is wanted, among `rows`.
     fn chosen_row(&self, rows: usize) -> Result<usize, ExplainError> {
+        if rows == 0 {
+            return Err(ExplainError::Empty { path: self.input.clone() });
+        }
         let row = self.row.or((rows == 1).then_some(1)).filter(|row| (1..=rows).contains(row));
         row.map(|row| row - 1).ok_or_else(|| ExplainError::Row { path: self.input.clone(), rows })
     }

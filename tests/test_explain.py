@@ -6,10 +6,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from command import run
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
-
-from command import run
 
 RANDOM = np.random.default_rng(0)
 

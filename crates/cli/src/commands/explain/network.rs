@@ -253,6 +253,11 @@ pub(super) fn run(args: &Args, console: &Console) -> Result<Status, Error> {
         }
         let method = settings.method.unwrap_or(Method::Rde);
         let (map, mask) = job.map(method, watcher)?;
+        if mask.as_ref().is_some_and(|mask| mask.distortion.high >= mask.distortion_of_nothing.low) {
+            console.note(
+                "the mask does no better than keeping nothing; try more --steps, less --sparsity or other --noise",
+            );
+        }
         let (text, mut summary) = describe_map(method, is_raw, &map, mask);
         match file {
             Some((file, "png")) if method == Method::Cartoonx => file.finish(&heat_map(layout, &map, None))?,

@@ -21,6 +21,14 @@ impl Accuracy {
         }
     }
 
+    /// The same kind of accuracy, with `more` added to the distance.
+    pub(crate) fn plus(self, more: Bound) -> Self {
+        match self {
+            Self::Proven(bound) => Self::Proven(bound + more),
+            Self::Estimated(estimate) => Self::Estimated(Estimate { value: estimate.value + more.get(), ..estimate }),
+        }
+    }
+
     /// `interval`, grown by the distance on both sides.
     pub(crate) fn widen(self, interval: Interval) -> Interval {
         interval + Interval::new(-self.size(), self.size())
@@ -46,7 +54,7 @@ pub enum Kind {
     Guaranteed,
     /// A proven bound and random samples: the true model's figure is inside at the stated confidence.
     Confidence,
-    /// An estimate of the surrogate's error: the true model's figure may be outside.
+    /// An estimate, of the surrogate's error or of the sampling error: the true model's figure may be outside.
     Estimate,
 }
 
@@ -67,6 +75,12 @@ pub struct Bracket {
 }
 
 impl Bracket {
+    /// Labels limits that nothing proves.
+    pub(crate) fn estimate(value: f64, limits: Interval) -> Self {
+        let (low, high) = (limits.low(), limits.high());
+        Self { value: value.clamp(low, high), low, high, kind: Kind::Estimate, confidence: None }
+    }
+
     /// Whether `x` is between the limits.
     pub fn contains(&self, x: f64) -> bool {
         self.low <= x && x <= self.high

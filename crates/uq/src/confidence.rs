@@ -1,9 +1,14 @@
 //! Confidence limits. `risk` is one minus the confidence level, for both sides together.
 
-use certnet_bound::Interval;
+use certnet_bound::{Bound, Interval};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::distribution::normal_quantile;
+
+/// A power of two near `size`. In this unit, fourth powers of values of that size neither overflow nor vanish.
+pub(crate) fn unit_for(size: f64) -> f64 {
+    f64::from_bits(size.clamp(f64::MIN_POSITIVE, f64::MAX).to_bits() >> 52 << 52)
+}
 
 /// The sums that give the mean of some values, and its limits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,11 +24,6 @@ impl Average {
         *self = Self { count: self.count + 1, sum: self.sum + x, squares: self.squares + x * x };
     }
 
-    pub fn merge(&mut self, other: Self) {
-        *self =
-            Self { count: self.count + other.count, sum: self.sum + other.sum, squares: self.squares + other.squares };
-    }
-
     pub fn count(&self) -> usize {
         self.count
     }
@@ -32,17 +32,37 @@ impl Average {
         self.sum / self.count as f64
     }
 
-    /// Student's limits, which are exact for normal values and hold for others as the count grows.
-    pub fn limits(&self, risk: f64) -> Interval {
+    /// Encloses the mean square of the values' distances from their mean. A sum that is not finite says nothing.
+    pub fn variance(&self) -> Interval {
+        if !self.squares.is_finite() {
+            return Interval::ENTIRE;
+        }
+        let square = self.squares / self.count as f64;
+        let rounding = Bound::gamma(4 * self.count + 8) * Bound::of(square) + Bound::of(f64::MIN_POSITIVE);
+        Interval::around(square - self.mean().powi(2), rounding)
+    }
+
+    /// Take independent draws in a range of this `width`, each within `blur` of its value here. Except with a chance
+    /// of `risk`, their mean is within the result of its expectation. The result covers the rounding of `mean` too.
+    ///
+    /// This is the empirical Bernstein bound (Maurer and Pontil, 2009, Theorem 4), on both sides.
+    pub fn bernstein(&self, risk: f64, width: Bound, blur: Bound) -> Bound {
+        let rate = Bound::after_rounding((4.0 / risk).ln(), 8).over(self.count as f64 - 1.0);
+        let spread = self.variance().magnitude().sqrt();
+        let rounding = Bound::gamma(2 * self.count) * (Bound::of(self.mean()) + spread);
+        (spread + blur) * (Bound::of(2.0) * rate).sqrt() + (Bound::of(7.0) * width * rate).over(3.0) + rounding
+    }
+
+    /// Student's limits. They are only an estimate: a rare large value that was not drawn can put the mean far outside.
+    pub fn student(&self, risk: f64) -> Interval {
         let freedom = self.count as f64 - 1.0;
-        let variance = (self.squares - self.sum * self.mean()).max(0.0) / freedom;
         let factor = if freedom > 2000.0 {
             let z = -normal_quantile(0.5 * risk);
             z + (z * z + 1.0) * z / (4.0 * freedom)
         } else {
             StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |student| -student.inverse_cdf(0.5 * risk))
         };
-        let margin = factor * (variance / self.count as f64).sqrt();
+        let margin = factor * (self.variance().magnitude().get() / freedom).sqrt();
         Interval::point(self.mean()) + Interval::new(-margin, margin)
     }
 }
@@ -118,7 +138,14 @@ mod tests {
             assert!(limits.high() >= high && limits.high() <= high * 1.001, "{limits:?}");
         }
         assert_eq!([surely_below(1000, 0.95, 0.01), surely_below(50, 0.05, 0.01)], [931, 0]);
-        let limits = [1.0, 2.0, 3.0].into_iter().collect::<Average>().limits(0.01);
+        let limits = [1.0, 2.0, 3.0].into_iter().collect::<Average>().student(0.01);
         assert!((limits.high() - 7.73011089).abs() < 1e-6);
+    }
+
+    #[test]
+    fn a_sum_that_overflows_says_nothing() {
+        let average: Average = [1e200, 3e200].into_iter().collect();
+        assert_eq!(average.student(0.01).high(), f64::INFINITY);
+        assert_eq!(average.bernstein(0.01, Bound::of(1.0), Bound::ZERO).get(), f64::INFINITY);
     }
 }

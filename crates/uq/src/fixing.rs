@@ -5,8 +5,8 @@ use certnet_eval::polynomial_rounding;
 use certnet_gpc::{Factor, MultiIndex, Polynomial};
 use rayon::prelude::*;
 
-use crate::bracket::deviation;
-use crate::confidence::Average;
+use crate::bracket::{clip, deviation};
+use crate::confidence::{Average, unit_for};
 use crate::error::require;
 use crate::expansion::{Bases, Expansion};
 use crate::model::tell;
@@ -14,9 +14,9 @@ use crate::{Bracket, Error, Model, Watcher};
 
 /// The parameters are ranked on this many draws.
 const RANKING_DRAWS: usize = 512;
-/// The deviation of a maximum is measured on this many, at this confidence.
+/// The deviation of a maximum is estimated on this many, with Student's limits at this risk.
 const DRAWS: usize = 20_000;
-const CONFIDENCE: f64 = 0.99;
+const RISK: f64 = 0.01;
 
 /// One step of the search: a parameter is held, along with those of the earlier steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,8 @@ pub struct Fixing {
 
 impl Model {
     /// Holds more and more parameters at `point`, until the true output's deviation is at most `tolerance`, or all
-    /// are held. The choice is greedy, so a smaller set may exist; the brackets hold whatever was chosen.
+    /// are held. The choice is greedy, so a smaller set may exist; the brackets hold whatever was chosen. For a
+    /// maximum or minimum they are estimates.
     pub fn fixing(&self, output: usize, point: &[f64], tolerance: f64, watcher: Watcher) -> Result<Vec<Fixing>, Error> {
         let floor = 2.0 * self.accuracies[output].size();
         require(tolerance > floor, "the tolerance", "more than twice the output's own error", tolerance)?;
@@ -40,7 +41,8 @@ impl Model {
             [polynomial] => Some(Bases::new(polynomial, &self.distributions)),
             _ => None,
         };
-        let mut search = Search { model: self, output, point, target, bases, held: vec![false; count] };
+        let unit = unit_for(self.span(output).radius().get());
+        let mut search = Search { model: self, output, point, target, unit, bases, held: vec![false; count] };
         let mut steps = vec![Fixing { parameter: None, deviation: search.deviation()? }];
         let mut queue = Vec::new();
         while steps[steps.len() - 1].deviation.high > tolerance && steps.len() <= count {
@@ -63,6 +65,8 @@ struct Search<'a> {
     point: &'a [f64],
     /// The surrogate's value at the point.
     target: f64,
+    /// Sampled distances are in this unit.
+    unit: f64,
     /// Present if the output is one polynomial.
     bases: Option<Bases>,
     held: Vec<bool>,
@@ -76,7 +80,7 @@ impl Search<'_> {
             held.iter().for_each(|&j| draw[j] = self.point[j]);
         }
         let values = self.model.evaluator().evaluate(&draws)?.into_iter().skip(self.output);
-        Ok(values.step_by(self.model.outputs()).map(|value| (value - self.target).powi(2)).collect())
+        Ok(values.step_by(self.model.outputs()).map(|value| ((value - self.target) / self.unit).powi(2)).collect())
     }
 
     /// The free parameters, from the one that would help most.
@@ -97,8 +101,9 @@ impl Search<'_> {
             self.bases.as_ref().and_then(|bases| Expansion::new(&self.restrict(&response.pieces()[0]), bases));
         let Some(expansion) = expansion else {
             let squares = self.squares(self.model.draws(0, 2).select(0..DRAWS), None)?;
-            let limits = deviation(squares.limits(1.0 - CONFIDENCE), errors.get());
-            return Ok(accuracy.bracket(squares.mean().sqrt(), limits, Some(CONFIDENCE)));
+            let distance = (errors + self.model.drift(self.output)).over(self.unit);
+            let limits = deviation(squares.student(RISK), distance.get()) * Interval::point(self.unit);
+            return Ok(Bracket::estimate(squares.mean().sqrt() * self.unit, clip(limits, 0.0, f64::INFINITY)));
         };
         let (bias, variance) = ((expansion.mean - Interval::point(self.target)).abs(), expansion.squares());
         // Restricting is part of an evaluation, so it rounds no more than a whole one.

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+use certnet_bound::{Bound, Interval};
 use certnet_eval::PolynomialEvaluator;
-use certnet_gpc::{Range, Response};
+use certnet_gpc::{MultiIndex, Polynomial, Range, Response};
 
 use crate::points::Sampler;
 use crate::{Accuracy, Distribution, Error};
@@ -86,6 +87,19 @@ impl Model {
 
     pub(crate) fn sampler(&self) -> &Sampler {
         self.sampler.get_or_init(|| Sampler::new(&self.distributions))
+    }
+
+    /// Encloses the true model's values of an output, from the sizes of the coefficients alone.
+    pub(crate) fn span(&self, output: usize) -> Interval {
+        let of_piece = |piece: &Polynomial| {
+            let varying = piece.terms().iter().filter(|term| !term.0.is_zero()).map(|term| term.1);
+            Interval::around(piece.coefficient(&MultiIndex::zero()), Bound::sum_abs(varying))
+        };
+        let response = &self.responses[output];
+        let pick = if matches!(response, Response::Min(_)) { f64::min } else { f64::max };
+        let extreme = |a: Interval, b: Interval| Interval::new(pick(a.low(), b.low()), pick(a.high(), b.high()));
+        let span = response.pieces().iter().map(of_piece).reduce(extreme).expect("an output has a piece");
+        self.accuracies[output].plus(self.drift(output)).widen(span)
     }
 
     /// The work of drawing and evaluating one point, in terms.

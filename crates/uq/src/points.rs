@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use certnet_bound::Bound;
+use certnet_gpc::{Factor, Polynomial};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
@@ -140,6 +142,18 @@ impl Model {
     /// Endless draws. Each `stream` of a `seed` is its own sequence.
     pub(crate) fn draws(&self, seed: u64, stream: u64) -> Points<'_> {
         Points::Drawn { sampler: self.sampler(), origin: mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(stream)) }
+    }
+
+    /// Bounds how far an output moves between a draw and the exact point that it stands for: Σ |c| Σ_j slope · δ_j.
+    pub(crate) fn drift(&self, output: usize) -> Bound {
+        let sampler = self.sampler();
+        let of_piece = |piece: &Polynomial| {
+            let movement =
+                |f: &Factor| Bound::of(piece.basis().slope(f.degree)) * sampler.quantiles(f.variable as usize).error;
+            let terms = piece.terms().iter();
+            terms.map(|(index, c)| Bound::of(*c) * index.factors().iter().map(movement).sum::<Bound>()).sum::<Bound>()
+        };
+        self.responses[output].pieces().iter().map(of_piece).fold(Bound::ZERO, Bound::max)
     }
 
     /// Calls `visit(values)` in order, until it has seen what `evaluate` gives at all `rows`.

@@ -15,7 +15,7 @@ pub struct Explanation {
     pub deviation: Bracket,
     /// The parameters, in the order of their choice. That is greedy, so fewer might do.
     pub held: Vec<Held>,
-    /// Whether the last deviation's upper limit is within the tolerance.
+    /// Whether the last deviation's upper limit is within the tolerance. It is as sure as that bracket.
     pub tolerance_met: bool,
     /// What the brackets are about, and what they leave out.
     pub covers: String,

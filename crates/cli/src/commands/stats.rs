@@ -19,7 +19,8 @@ pub(crate) struct Args {
     model: PathBuf,
     #[command(flatten)]
     questions: Questions,
-    /// Give only the mean, the deviation and the Sobol indices, which need no samples
+    /// Give only the mean, the deviation and the Sobol indices; these are sampled only for a max or min output, a
+    /// missed tolerance or --samples
     #[arg(long, conflicts_with_all = ["above", "below", "quantile"])]
     moments: bool,
 }
@@ -181,7 +182,7 @@ fn remarks(output: &OutputStats) -> String {
         for driver in chance.drivers.iter().take(FEW) {
             let [inside, usual] = [driver.mean_in_event, driver.mean].map(|mean| number(mean, 4));
             let (name, strength) = (shortened(&driver.parameter), number(driver.strength, 2));
-            text += &format!("  driven by {name} (strength {strength}): its mean is {inside} there, against {usual}\n");
+            text += &format!("  estimated driver {name} (strength {strength}): mean {inside} there, against {usual}\n");
         }
     }
     text

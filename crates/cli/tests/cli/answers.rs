@@ -41,7 +41,7 @@ fn stats_match_the_closed_forms() {
     assert_eq!(middle["max"]["point"], serde_json::json!({ "k": 1.0, "f": 8.0 }));
 
     let text = folder.succeed(command);
-    for part in ["P(middle > 0.8)", "99% confidence", "max at k = 1, f = 8", "driven by k", "mesh's own error"] {
+    for part in ["P(middle > 0.8)", "99% confidence", "max at k = 1, f = 8", "estimated driver k", "mesh's own error"] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
 }
@@ -99,7 +99,9 @@ fn a_report_is_written_beside_the_model() {
     let folder = Folder::with_rod();
     folder.succeed("report rod.certnet --above middle=0.8 --draws 1e4 --check");
     let page = String::from_utf8(folder.read("rod.html")).unwrap();
-    for part in ["What is guaranteed", "Ledger", "Main effects", "Check against true solves", "It is driven by"] {
+    for part in
+        ["What is guaranteed", "Ledger", "Main effects", "Check against true solves", "Its estimated drivers are"]
+    {
         assert!(page.contains(part), "{part}");
     }
     folder.refuse("report rod.certnet -o rod.certnet", "is an input");

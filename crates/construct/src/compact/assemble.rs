@@ -112,7 +112,7 @@ impl Assembler {
                 errors += y.errors;
             }
         }
-        let (lifted, of_sum) = self.circuit.total(sum, Bound::of(1.5 * rule.gain() + 1.0), 1.0);
+        let (lifted, of_sum) = self.circuit.total(sum, Bound::of(precision.reach() * rule.gain() + 1.0), 1.0);
         let (unit, of_clamp) = self.circuit.unit(lifted.layer, Affine::of(&[(lifted, -1.0)], 2.0), 2.0);
         Feature { signals: vec![Signal { unit, sign: -1.0, offset: 1.0 }], errors: errors + of_sum + of_clamp }
     }
@@ -192,8 +192,7 @@ impl Assembler {
             (Operand { signal: Signal { unit, sign: 1.0, offset: -range }, errors }, self.operand(feature, layer));
         let multiplier = Multiplier { circuit: &mut self.circuit, sum: &mut parent.sum, gain: 1.0, range, precision };
         let product = multiplier.multiply(h, y);
-        // The parts stay within 1.25 B, and rounding in the product's units moves them by far less than B / 4.
-        parent.partial += Bound::of(1.5 * range);
+        parent.partial += Bound::of(precision.reach() * range);
         parent.kept += below.kept;
         parent.dropped += below.dropped;
         parent.errors += product.errors;

@@ -53,6 +53,15 @@ impl Precision {
         }
     }
 
+    /// Bounds every partial sum of its parts, over B. A coarse product's units reach 2α B < 1.66 B before its linear
+    /// part joins them, and a finer one's stay within 1.25 B. Rounding in the units adds far less than the rest.
+    pub fn reach(self) -> f64 {
+        match self {
+            Self::Coarse => 1.75,
+            Self::Folds(_) => 1.5,
+        }
+    }
+
     /// Bounds its slope in h, and over B its slope in y. Each square's slope is within 2s of 2u.
     fn slope(self) -> f64 {
         match self {
@@ -77,7 +86,7 @@ pub(super) struct Product {
     pub errors: Errors,
 }
 
-/// Emits one product, and adds `gain` times it to `sum`. Every partial sum of its parts is within 1.25 B.
+/// Emits one product, and adds `gain` times it to `sum`. [`Precision::reach`] bounds its partial sums.
 pub(super) struct Multiplier<'a> {
     pub circuit: &'a mut Circuit,
     pub sum: &'a mut Sum,

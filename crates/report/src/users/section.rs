@@ -62,7 +62,7 @@ fn event(output: &str, chance: &Chance) -> String {
         )
     });
     let drivers = Vec::from_iter(drivers).join(", ");
-    let drivers = if drivers.is_empty() { drivers } else { format!(" It is driven by {drivers}.") };
+    let drivers = if drivers.is_empty() { drivers } else { format!(" Its estimated drivers are {drivers}.") };
     format!("{}: {}.{drivers}", chance.label(output), chance.account())
 }
 

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
+use certnet_bound::Bound;
+
 use super::{Distribution, Law, normal_below};
 
 /// Each tail's masses from 2⁻¹ down are split into this many octaves. Rarer ones are not tabulated.
@@ -22,14 +24,22 @@ pub(crate) struct Quantiles {
     distribution: Distribution,
     /// For the lower tail and the upper: powers of the place in the cell, or NaN where they would not be accurate.
     cells: Vec<[[f64; ORDER]; 2]>,
+    /// How far a draw may be from the exact quantile, over the radius of the range.
+    pub error: Bound,
 }
 
 impl Quantiles {
     pub fn new(distribution: Distribution) -> Self {
+        let range = distribution.range;
+        let largest = Bound::of(range.low()).max(Bound::of(range.high()));
         if distribution.law == Law::Uniform {
-            return Self { distribution, cells: Vec::new() };
+            // In low + (high − low) p, the step of p and two roundings are relative to the width, and one to the sum.
+            let error = Bound::gamma(8) + (Bound::gamma(1) * largest).over(range.radius());
+            return Self { distribution, cells: Vec::new(), error };
         }
         let spread = distribution.quantile(0.75) - distribution.quantile(0.25);
+        // Twice what a cell's ends are held to, which leaves as much again for the quantile function's own rounding.
+        let error = (Bound::of(2.0 * TOLERANCE * spread) + Bound::gamma(256) * largest).over(range.radius());
         let cell = |at: usize, upper: bool| {
             let first = 0.5f64.to_bits() - ((at as u64 + 1) << FINE_BITS);
             let (start, end) = (f64::from_bits(first), f64::from_bits(first + (1 << FINE_BITS)));
@@ -42,7 +52,7 @@ impl Quantiles {
             };
             if fits(0.0) && fits(1.0) { powers } else { [f64::NAN; ORDER] }
         };
-        Self { distribution, cells: (0..CELLS).map(|at| [cell(at, false), cell(at, true)]).collect() }
+        Self { distribution, cells: (0..CELLS).map(|at| [cell(at, false), cell(at, true)]).collect(), error }
     }
 
     /// The value with `mass`, in (0, 1/2], above it if `upper`, or else below it.

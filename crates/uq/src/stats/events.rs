@@ -1,6 +1,6 @@
 //! The probability that an output passes a threshold, and the parameters that drive it.
 
-use certnet_bound::Interval;
+use certnet_bound::{Bound, Interval};
 use serde::Serialize;
 
 use super::{REDUCED_SAMPLES, Request};
@@ -91,6 +91,8 @@ pub struct Driver {
 pub(super) struct Counter {
     pub event: Event,
     error: f64,
+    /// The part of the error that comes from the position of a draw. No sharper model removes it.
+    drift: Bound,
     samples: usize,
     /// The samples that are in the event whatever the error, and those whose surrogate value is.
     sure: usize,
@@ -103,11 +105,11 @@ pub(super) struct Counter {
 }
 
 impl Counter {
-    pub fn new(event: Event, error: f64, request: &Request) -> Self {
+    pub fn new(event: Event, error: f64, drift: Bound, request: &Request) -> Self {
         let solves = request.exact.map_or(0, |_| request.max_solves);
         let room = request.reduced.map_or(solves, |_| solves.max(REDUCED_SAMPLES));
         let (close_rows, likely_rows) = Default::default();
-        Self { event, error, samples: 0, sure: 0, likely: 0, close: 0, close_rows, room, likely_rows }
+        Self { event, error, drift, samples: 0, sure: 0, likely: 0, close: 0, close_rows, room, likely_rows }
     }
 
     pub fn add(&mut self, values: impl Iterator<Item = f64>) {
@@ -154,13 +156,14 @@ impl Model {
         risk: f64,
         watcher: Watcher,
     ) -> Result<Probability, Error> {
-        let Counter { event, error, samples, sure, likely, close, close_rows, likely_rows, .. } = counter;
+        let Counter { event, error, drift, samples, sure, likely, close, close_rows, likely_rows, .. } = counter;
         let mut calls: Vec<_> = close_rows.iter().map(|&(row, value)| (row, Reading { value, error })).collect();
         let mut settle = |reference, limit: usize, stage: &str| -> Result<usize, Error> {
             let open: Vec<_> = calls.iter_mut().filter(|call| event.verdict(call.1).is_none()).take(limit).collect();
             let readings = self.consult(reference, &points.select(open.iter().map(|call| call.0)), stage, watcher)?;
-            let readings = readings.chunks_exact(self.outputs());
-            Ok(open.into_iter().zip(readings).map(|(call, readings)| call.1 = readings[event.output]).count())
+            let readings = readings.into_iter().skip(event.output).step_by(self.outputs());
+            let readings = readings.map(|reading| Reading { error: reading.error + drift.get(), ..reading });
+            Ok(open.into_iter().zip(readings).map(|(call, reading)| call.1 = reading).count())
         };
         request.reduced.map(|reduced| settle(reduced, usize::MAX, "settling with the reduced form")).transpose()?;
         let solves =

@@ -1,24 +1,27 @@
 //! Moments, Sobol indices, quantiles and probabilities, each by the sharpest means that there is.
 
 mod events;
+mod moments;
 mod request;
 mod screen;
 mod sobol;
 mod tally;
 
 use certnet_bound::{Bound, Interval};
+use certnet_eval::polynomial_rounding;
 use rayon::prelude::*;
 
 use self::events::{Counter, ENOUGH};
 pub use self::events::{Driver, Event, Probability, Side};
+use self::moments::Moments;
 pub use self::request::{Request, Statistics};
 use self::screen::Screen;
 use self::sobol::Frozen;
 pub use self::sobol::{Indices, Sobol};
 pub use self::tally::Histogram;
 use self::tally::Tally;
-use crate::bracket::deviation;
-use crate::confidence::Average;
+use crate::bracket::{clip, deviation};
+use crate::confidence::{Average, unit_for};
 use crate::expansion::Expansion;
 use crate::model::tell;
 use crate::points::Points;
@@ -31,20 +34,25 @@ const BUDGET: usize = 600_000_000_000;
 /// The reduced form is evaluated at this many points.
 const REDUCED_SAMPLES: usize = 20_000;
 
+/// The moments are taken about the mean of this many draws of their own.
+const PILOT: usize = 512;
+
 /// What the reduced form says of one output, on the first samples.
 struct Sharper {
     tally: Tally,
-    /// Its largest bound there.
+    /// Its largest bound there, with the drift.
     error: Bound,
-    /// Reduced form minus polynomial.
-    gaps: Average,
-    /// The square of the most by which the true model differs from the polynomial plus the mean gap.
-    squared_errors: Average,
+    /// An estimate of the true model's mean less the exact polynomial's.
+    gap: Interval,
+    /// An estimate of the L² distance from the true model to the exact polynomial plus that gap.
+    distance: f64,
 }
 
 /// All that is known of one output before its answers are chosen.
 struct Evidence {
     accuracy: Accuracy,
+    /// What the error in the position of a draw adds to that of a sample.
+    drift: Bound,
     expansion: Option<Expansion>,
     tally: Option<Tally>,
     frozen: Option<Frozen>,
@@ -69,14 +77,16 @@ impl Model {
                 None => self.draws(request.seed, 0),
             };
             let stages = self.stages(request);
-            self.sample(request, points, &stages, needs_tallies, &mut evidence, watcher)?;
+            let moments = self.prepare_samples(request, &mut evidence)?;
+            self.sample(request, points, &stages, needs_tallies.then_some(&moments[..]), &mut evidence, watcher)?;
             if let Some(reduced) = request.reduced {
-                self.sharpen(reduced, &points.select(0..stages[0].min(REDUCED_SAMPLES)), &mut evidence, watcher)?;
+                let points = points.select(0..stages[0].min(REDUCED_SAMPLES));
+                self.sharpen(reduced, &points, &moments, 1.0 - request.confidence, &mut evidence, watcher)?;
             }
-        }
-        if needs_samples && request.points.is_none() {
-            let frozen = self.pick_and_freeze(request, watcher)?;
-            evidence.iter_mut().zip(frozen).for_each(|(evidence, frozen)| evidence.frozen = Some(frozen));
+            if needs_samples && request.points.is_none() {
+                let frozen = self.pick_and_freeze(request, &moments, watcher)?;
+                evidence.iter_mut().zip(frozen).for_each(|(evidence, frozen)| evidence.frozen = Some(frozen));
+            }
         }
         Ok(evidence.into_iter().map(|evidence| evidence.conclude(self.parameters(), request)).collect())
     }
@@ -89,6 +99,7 @@ impl Model {
             tell(watcher, "analysing the outputs", output, self.outputs())?;
             Ok(Evidence {
                 accuracy: self.accuracies[output],
+                drift: Bound::ZERO,
                 expansion: is_independent.then(|| self.expansion(output)).flatten(),
                 extremes: needs_range.then(|| self.extremes(output)).transpose()?,
                 tally: None,
@@ -98,6 +109,19 @@ impl Model {
             })
         };
         (0..self.outputs()).into_par_iter().map(evidence).collect()
+    }
+
+    /// Fills in the drifts, and returns empty moments for each output.
+    fn prepare_samples(&self, request: &Request, evidence: &mut [Evidence]) -> Result<Vec<Moments>, Error> {
+        let pilot = self.evaluator().evaluate(&self.draws(request.seed, 3).select(0..PILOT))?;
+        let prepare = |(output, evidence): (usize, &mut Evidence)| {
+            if request.points.is_none() {
+                evidence.drift = self.drift(output);
+            }
+            let centre = pilot[output..].iter().step_by(self.outputs()).copied().collect::<Average>().mean();
+            Moments::new(centre, clip(self.span(output), evidence.range().low(), evidence.range().high()))
+        };
+        Ok(evidence.iter_mut().enumerate().map(prepare).collect())
     }
 
     /// The numbers of samples at which to look, from the first that suits the rarest quantile.
@@ -111,26 +135,30 @@ impl Model {
         STAGES[too_few.min(affordable - 1)..].to_vec()
     }
 
-    /// Fills in the tallies from the first stage, and the probabilities from as many stages as they want.
+    /// Fills in the tallies from the first stage, if there are `moments` to start them, and the probabilities from as
+    /// many stages as they want.
     fn sample(
         &self,
         request: &Request,
         points: Points,
         stages: &[usize],
-        needs_tallies: bool,
+        moments: Option<&[Moments]>,
         evidence: &mut [Evidence],
         watcher: Watcher,
     ) -> Result<(), Error> {
         let outputs = self.outputs();
         let certain: Vec<_> = request.events.iter().map(|&e| self.certain(e, evidence[e.output].range())).collect();
         let open = request.events.iter().zip(&certain).filter(|(_, certain)| certain.is_none());
-        let mut counters: Vec<_> =
-            open.map(|(&event, _)| Counter::new(event, self.accuracies[event.output].size(), request)).collect();
+        let counter = |(&event, _): (&Event, _)| {
+            let evidence = &evidence[event.output];
+            Counter::new(event, evidence.sample_accuracy().size(), evidence.drift, request)
+        };
+        let mut counters: Vec<_> = open.map(counter).collect();
         let mut done = 0;
         for &stage in stages {
-            let is_tallied = needs_tallies && done == 0;
+            let moments = moments.filter(|_| done == 0);
             let mut active: Vec<_> = counters.iter_mut().filter(|counter| counter.wants_more()).collect();
-            if !is_tallied && active.is_empty() {
+            if moments.is_none() && active.is_empty() {
                 break;
             }
             let events = Vec::from_iter(active.iter().map(|counter| counter.event));
@@ -146,8 +174,9 @@ impl Model {
             self.sweep(points, done..stage, evaluate, watcher, |values| {
                 let column = |output: usize| values[output..].iter().step_by(outputs).copied();
                 active.par_iter_mut().for_each(|counter| counter.add(column(counter.event.output)));
-                evidence.par_iter_mut().enumerate().filter(|_| is_tallied).for_each(|(output, evidence)| {
-                    evidence.tally.get_or_insert_with(|| Tally::new(column(output))).add(column(output));
+                let Some(moments) = moments else { return };
+                evidence.par_iter_mut().zip(moments).enumerate().for_each(|(output, (evidence, &moments))| {
+                    evidence.tally.get_or_insert_with(|| Tally::new(column(output), moments)).add(column(output));
                 });
             })?;
             done = stage;
@@ -168,6 +197,8 @@ impl Model {
         &self,
         reduced: &dyn Reference,
         points: &[f64],
+        moments: &[Moments],
+        risk: f64,
         evidence: &mut [Evidence],
         watcher: Watcher,
     ) -> Result<(), Error> {
@@ -178,12 +209,18 @@ impl Model {
             let error = pairs.clone().map(|(reading, _)| Bound::of(reading.error)).fold(Bound::ZERO, Bound::max);
             if error.get() < evidence.accuracy.size() {
                 let sharp = pairs.clone().map(|(reading, _)| reading.value);
-                let mut tally = Tally::new(sharp.clone());
+                let mut tally = Tally::new(sharp.clone(), moments[output]);
                 tally.add(sharp);
-                let gaps: Average = pairs.clone().map(|(reading, value)| reading.value - value).collect();
-                let square = |(r, value): (&Reading, &f64)| ((r.value - value - gaps.mean()).abs() + r.error).powi(2);
-                let squared_errors = pairs.map(square).collect();
-                evidence.sharper = Some(Sharper { tally, error, gaps, squared_errors });
+                let unit = unit_for(evidence.accuracy.size());
+                let gaps: Average = pairs.clone().map(|(reading, value)| (reading.value - value) / unit).collect();
+                let mean = gaps.mean() * unit;
+                let square = |(r, value): (&Reading, &f64)| (((r.value - value - mean).abs() + r.error) / unit).powi(2);
+                let spread = pairs.map(square).collect::<Average>().student(risk).sqrt().high() * unit;
+                // The gaps are from the computed polynomial, and the expansion is the exact one's.
+                let rounding = polynomial_rounding(&self.responses[output]);
+                let gap = gaps.student(risk) * Interval::point(unit) + Interval::around(0.0, error + rounding);
+                let distance = (Bound::of(spread) + rounding).get();
+                evidence.sharper = Some(Sharper { tally, error: error + evidence.drift, gap, distance });
             }
             // The true extreme is at least as far out as the true value at the best point.
             let Some(Extremes { min, max }) = &mut evidence.extremes else { continue };
@@ -209,50 +246,50 @@ impl Evidence {
         self.extremes.as_ref().map_or(Interval::ENTIRE, ends)
     }
 
-    /// The L² distance from the true model to the polynomial plus some constant, which changes no variance. With it
-    /// comes the confidence that it rests on, if any.
-    fn distance(&self, confidence: f64) -> (f64, Option<f64>) {
-        let sampled =
-            self.sharper.as_ref().map(|sharper| sharper.squared_errors.limits(1.0 - confidence).sqrt().high());
-        let (distance, confidence) = match sampled {
-            Some(sampled) if sampled < self.accuracy.size() => (sampled, Some(confidence)),
-            _ => (self.accuracy.size(), None),
-        };
-        let offset = self.expansion.as_ref().map_or(Bound::ZERO, |expansion| expansion.offset);
-        ((Bound::of(distance) + offset).get(), confidence)
+    /// How far the polynomial's value at a sample is from the true model's at the point that it stands for.
+    fn sample_accuracy(&self) -> Accuracy {
+        self.accuracy.plus(self.drift)
+    }
+
+    /// The L² distance from the true model to the polynomial plus some constant, which changes no variance, and
+    /// whether it is the reduced form's estimate.
+    fn distance(&self) -> (f64, bool) {
+        let sampled = self.sharper.as_ref().map(|sharper| sharper.distance).filter(|&d| d < self.accuracy.size());
+        let offset = self.expansion.as_ref().map_or(self.drift, |expansion| expansion.offset);
+        ((Bound::of(sampled.unwrap_or(self.accuracy.size())) + offset).get(), sampled.is_some())
     }
 
     fn conclude(self, parameters: usize, request: &Request) -> Statistics {
         let (accuracy, level) = (self.accuracy, request.confidence);
-        let (distance, confidence) = self.distance(level);
-        let label = |value, limits| accuracy.bracket(value, limits, confidence);
+        let (distance, is_estimate) = self.distance();
+        let label = |value, limits| {
+            if is_estimate { Bracket::estimate(value, limits) } else { accuracy.bracket(value, limits, None) }
+        };
         let (mut means, mut deviations, mut sobol) = (Vec::new(), Vec::new(), None);
         if let Some(expansion) = &self.expansion {
             let (mean, squares) = (expansion.mean, expansion.squares());
-            let limits = accuracy.widen(mean + Interval::around(0.0, expansion.offset));
-            means.push(accuracy.bracket(mean.midpoint(), limits, None));
+            let limits = mean + Interval::around(0.0, expansion.offset);
+            means.push(accuracy.bracket(mean.midpoint(), accuracy.widen(limits), None));
             deviations.push(label(squares.sqrt(), deviation(expansion.variance(squares), distance)));
             sobol = Some(Sobol::exact(expansion, parameters, request.groups, distance, label));
-            if let Some(Sharper { gaps, error, .. }) = &self.sharper {
-                let limits = mean + gaps.limits(1.0 - level) + Interval::around(0.0, *error + expansion.offset);
-                means.push(accuracy.bracket(mean.midpoint() + gaps.mean(), limits, Some(level)));
+            if let Some(Sharper { gap, .. }) = self.sharper {
+                means.push(Bracket::estimate(mean.midpoint() + gap.midpoint(), limits + gap));
             }
         } else if let Some((frozen, tally)) = self.frozen.as_ref().zip(self.tally.as_ref()) {
-            let whole = tally.variance(0.5 * (1.0 - level));
-            let label = |value, limits| accuracy.bracket(value, limits, Some(level));
-            sobol = Some(frozen.indices(parameters, whole, distance, level, label));
+            sobol = Some(frozen.indices(parameters, &tally.moments, distance, 1.0 - level));
         }
 
-        let own = self.tally.as_ref().map(|tally| (tally, accuracy));
+        // Either tally's bracket may turn out the narrowest, so the two share the risk.
+        let risk = (1.0 - level) / if request.reduced.is_some() { 2.0 } else { 1.0 };
+        let own = self.tally.as_ref().map(|tally| (tally, self.sample_accuracy()));
         let sharp = self.sharper.as_ref().map(|sharper| (&sharper.tally, Accuracy::Proven(sharper.error)));
         for (tally, accuracy) in own.filter(|_| self.expansion.is_none()).into_iter().chain(sharp) {
-            means.push(tally.mean(accuracy, level));
-            deviations.push(tally.std(accuracy, level));
+            means.push(tally.moments.mean(accuracy, risk, level));
+            deviations.push(tally.moments.std(accuracy, risk, level));
         }
         let quantile = |&at: &f64| {
-            narrowest(
-                own.into_iter().chain(sharp).map(|(tally, accuracy)| tally.quantile(at, accuracy, level, self.range())),
-            )
+            let tallies = own.into_iter().chain(sharp);
+            narrowest(tallies.map(|(tally, accuracy)| tally.quantile(at, accuracy, risk, level, self.range())))
         };
         Statistics {
             mean: narrowest(means),

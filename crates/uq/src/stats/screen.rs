@@ -32,7 +32,7 @@ impl<'a> Screen<'a> {
             let short =
                 if matches!(response, Response::Min(_)) { Response::Min(pieces) } else { Response::Max(pieces) };
             let rounding = polynomial_rounding(response) + polynomial_rounding(&short);
-            let error = Bound::of(model.accuracies[output].size());
+            let error = Bound::of(model.accuracies[output].size()) + model.drift(output);
             (short, dropped.into_iter().fold(Bound::ZERO, Bound::max) + rounding + error)
         };
         let (responses, reaches): (Vec<_>, Vec<_>) = model.responses.iter().enumerate().map(shorten).unzip();

@@ -6,6 +6,7 @@ use certnet_bound::Interval;
 use rayon::prelude::*;
 
 use super::Request;
+use super::moments::Moments;
 use crate::bracket::share;
 use crate::confidence::Average;
 use crate::expansion::Expansion;
@@ -86,22 +87,16 @@ fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
-/// The first-order and total variances of one output, for each parameter and then each group.
+/// The first-order and total variances of one output in its unit², for each parameter and then each group.
 pub(super) struct Frozen(Vec<[Average; 2]>);
 
 impl Frozen {
-    /// The indices, given the variance with its limits at half the risk.
-    pub fn indices(
-        &self,
-        parameters: usize,
-        whole: (f64, Interval),
-        distance: f64,
-        confidence: f64,
-        label: impl Fn(f64, Interval) -> Bracket,
-    ) -> Sobol {
+    /// The indices, as estimates: there are too few rows for limits that hold at any count to be of use.
+    pub fn indices(&self, parameters: usize, moments: &Moments, distance: f64, risk: f64) -> Sobol {
+        let (whole, limits) = moments.variance(0.0, 0.5 * risk);
         let index = |part: &Average| {
-            let limits = share(part.limits(0.5 * (1.0 - confidence)), whole.1, distance);
-            label(ratio(part.mean(), whole.0), limits)
+            let limits = share(part.student(0.5 * risk), limits, distance / moments.unit);
+            Bracket::estimate(ratio(part.mean(), whole), limits)
         };
         let mut indices: Vec<_> = self.0.iter().map(|[a, b]| Indices { first: index(a), total: index(b) }).collect();
         Sobol { groups: indices.split_off(parameters), parameters: indices, pairs: Vec::new() }
@@ -111,28 +106,29 @@ impl Frozen {
 impl Model {
     /// With C = A except for one set's columns, which are B's: the set's first-order variance is
     /// E[(g(B) − c) (g(C) − g(A))] for any c, and its total variance is E[(g(C) − g(A))²] / 2.
-    pub(super) fn pick_and_freeze(&self, request: &Request, watcher: Watcher) -> Result<Vec<Frozen>, Error> {
+    pub(super) fn pick_and_freeze(
+        &self,
+        request: &Request,
+        moments: &[Moments],
+        watcher: Watcher,
+    ) -> Result<Vec<Frozen>, Error> {
         let (evaluator, width, outputs) = (self.evaluator(), self.parameters(), self.outputs());
         let sets: Vec<_> = (0..width).map(|j| vec![j]).chain(request.groups.iter().cloned()).collect();
         let rows = request.count.unwrap_or_else(|| (BUDGET / (self.cost() * sets.len())).clamp(1 << 12, 1 << 18));
         let mut sums = vec![vec![[Average::default(); 2]; outputs]; sets.len()];
-        let mut centres = Vec::new();
         for first in (0..rows).step_by(BLOCK) {
             tell(watcher, "sampling the Sobol indices", first, rows)?;
             let [a, b] = [1, 2].map(|stream| self.draws(request.seed, stream).select(first..rows.min(first + BLOCK)));
             let (at_a, at_b) = (evaluator.evaluate(&a)?, evaluator.evaluate(&b)?);
-            if first == 0 {
-                let mean = |output| at_a[output..].iter().step_by(outputs).copied().collect::<Average>().mean();
-                centres = (0..outputs).map(mean).collect();
-            }
             sets.par_iter().zip(&mut sums).try_for_each(|(set, sums)| {
                 let mut c = a.clone();
                 for (c, b) in c.chunks_exact_mut(width).zip(b.chunks_exact(width)) {
                     set.iter().for_each(|&j| c[j] = b[j]);
                 }
                 for (at, value) in evaluator.evaluate(&c)?.into_iter().enumerate() {
-                    let (change, [first, total]) = (value - at_a[at], &mut sums[at % outputs]);
-                    first.add((at_b[at] - centres[at % outputs]) * change);
+                    let Moments { centre, unit, .. } = moments[at % outputs];
+                    let (change, [first, total]) = ((value - at_a[at]) / unit, &mut sums[at % outputs]);
+                    first.add((at_b[at] - centre) / unit * change);
                     total.add(0.5 * change * change);
                 }
                 Ok::<_, Error>(())

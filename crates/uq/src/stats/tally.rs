@@ -3,8 +3,9 @@
 use certnet_bound::{Bound, Interval};
 use serde::Serialize;
 
-use crate::bracket::{clip, deviation};
-use crate::confidence::{Average, surely_below};
+use super::moments::Moments;
+use crate::bracket::clip;
+use crate::confidence::{Average, surely_below, unit_for};
 use crate::{Accuracy, Bracket};
 
 /// A bin is 2⁻¹² of its distance from the centre wide, since it is named by the leading bits of that distance.
@@ -29,8 +30,7 @@ pub(super) struct Tally {
     centre: f64,
     /// A power of two, added to each distance so that the bins near the centre are even.
     floor: f64,
-    offsets: Average,
-    squares: Average,
+    pub moments: Moments,
     least: f64,
     most: f64,
     /// In rising order of value.
@@ -38,32 +38,35 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// An empty tally whose bins suit values like `pilot`.
-    pub fn new(pilot: impl Iterator<Item = f64> + Clone) -> Self {
+    /// An empty tally whose bins suit values like `pilot`, and which adds to the empty `moments`.
+    pub fn new(pilot: impl Iterator<Item = f64> + Clone, moments: Moments) -> Self {
         let centre = pilot.clone().collect::<Average>().mean();
         let spread = pilot.map(|x| (x - centre).abs()).collect::<Average>().mean();
-        let floor = f64::from_bits((spread / 256.0).max(f64::MIN_POSITIVE).to_bits() >> 52 << 52);
-        let (offsets, squares) = Default::default();
-        Self { centre, floor, offsets, squares, least: f64::MAX, most: f64::MIN, bins: vec![0; 2 * SIDE] }
+        Self {
+            centre,
+            floor: unit_for(spread / 256.0),
+            moments,
+            least: f64::MAX,
+            most: f64::MIN,
+            bins: vec![0; 2 * SIDE],
+        }
     }
 
     pub fn add(&mut self, values: impl Iterator<Item = f64>) {
-        let (mut offsets, mut squares) = (Average::default(), Average::default());
+        let mut moments = self.moments;
         for x in values {
             let offset = x - self.centre;
-            offsets.add(offset);
-            squares.add(offset * offset);
+            moments.add(x);
             (self.least, self.most) = (self.least.min(x), self.most.max(x));
             let steps = ((offset.abs() + self.floor).to_bits() - self.floor.to_bits()) >> FINE_BITS;
             let steps = (steps as usize).min(SIDE - 1);
             self.bins[if offset < 0.0 { SIDE - 1 - steps } else { SIDE + steps }] += 1;
         }
-        self.offsets.merge(offsets);
-        self.squares.merge(squares);
+        self.moments = moments;
     }
 
     pub fn count(&self) -> usize {
-        self.offsets.count()
+        self.moments.count()
     }
 
     /// Encloses the values in one bin.
@@ -86,32 +89,14 @@ impl Tally {
         self.bin(self.bins.iter().position(reaches).expect("the rank is at most the count"))
     }
 
-    pub fn mean(&self, accuracy: Accuracy, confidence: f64) -> Bracket {
-        let limits = Interval::point(self.centre) + self.offsets.limits(1.0 - confidence);
-        accuracy.bracket(self.centre + self.offsets.mean(), accuracy.widen(limits), Some(confidence))
-    }
-
-    /// The unbiased variance, and its limits.
-    pub fn variance(&self, risk: f64) -> (f64, Interval) {
-        let (count, shift) = (self.count() as f64, self.offsets.limits(0.5 * risk).abs());
-        let value = (self.squares.mean() - self.offsets.mean().powi(2)).max(0.0) * count / (count - 1.0);
-        let limits = self.squares.limits(0.5 * risk) * Interval::new(1.0, count / (count - 1.0)) - shift * shift;
-        (value, limits)
-    }
-
-    pub fn std(&self, accuracy: Accuracy, confidence: f64) -> Bracket {
-        let (value, limits) = self.variance(1.0 - confidence);
-        accuracy.bracket(value.sqrt(), deviation(limits, accuracy.size()), Some(confidence))
-    }
-
     /// The quantile at `level`, between order statistics. Where there are too few, the true model's `range` serves.
-    pub fn quantile(&self, level: f64, accuracy: Accuracy, confidence: f64, range: Interval) -> Bracket {
+    pub fn quantile(&self, level: f64, accuracy: Accuracy, risk: f64, confidence: f64, range: Interval) -> Bracket {
         let count = self.count();
-        let low = match surely_below(count, level, 1.0 - confidence) {
+        let low = match surely_below(count, level, risk) {
             0 => range.low(),
             below => accuracy.widen(self.ranked(below)).low(),
         };
-        let high = match surely_below(count, 1.0 - level, 1.0 - confidence) {
+        let high = match surely_below(count, 1.0 - level, risk) {
             0 => range.high(),
             above => accuracy.widen(self.ranked(count + 1 - above)).high(),
         };

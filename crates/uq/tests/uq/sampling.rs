@@ -120,6 +120,7 @@ fn a_constant_error_does_not_blur_the_reduced_answers() {
     let found = answer(&shifted, &Request { reduced: Some(&Solver { error: 1e-6, ..Solver::default() }), ..request });
     let [index, exact_index] = [&found, &exact].map(|found| found.sobol.as_ref().unwrap().parameters[0].first);
     assert!(index.contains(exact_index.value) && index.width() < 1e-4, "{index:?}");
+    assert_eq!([index.kind, found.mean.kind], [Kind::Estimate; 2]);
     assert!(found.mean.contains(exact.mean.value) && found.mean.width() < 1e-5, "{:?}", found.mean);
     let [driver, exact_driver] = [&found, &exact].map(|found| found.probabilities[0].drivers[0].mean_in_event);
     assert!((driver - exact_driver).abs() < 0.01);
@@ -146,8 +147,50 @@ fn a_maximum_is_sampled() {
     ];
     for (bracket, exact) in checks.into_iter().chain([(sobol.groups[0].total, 1.0)]) {
         assert!(bracket.contains(exact) && bracket.width() < 0.05, "{bracket:?} against {exact}");
-        assert_eq!((bracket.kind, bracket.basis().as_str()), (Kind::Confidence, "99% confidence"));
     }
+    assert_eq!([found.mean.basis(), found.std.basis()], ["99% confidence"; 2]);
+    assert_eq!([first.first.kind, first.total.kind], [Kind::Estimate; 2]);
+}
+
+/// max(0, scale · (y − knot)), with its mean and deviation.
+fn hinge(knot: f64, scale: f64) -> (Model, f64, f64) {
+    let pieces = [0.0, scale].map(|c| polynomial(Basis::Monomial, &[(&[0], -c * knot), (&[1], c)]));
+    let (mean, square) = ((1.0 - knot).powi(2) / 4.0, (1.0 - knot).powi(3) / 6.0);
+    let model = model(Response::Max(pieces.to_vec()), 1e-14 * scale, &uniform(1));
+    (model, scale * mean, scale * (square - mean * mean).sqrt())
+}
+
+#[test]
+fn moments_allow_for_values_that_were_never_drawn() {
+    for (knot, count) in [(1.0 - 1e-6, 10_000), (0.5, 10)] {
+        let (model, mean, std) = hinge(knot, 1.0);
+        for seed in 0..30 {
+            let found = answer(&model, &Request { count: Some(count), seed, range: false, ..Request::default() });
+            assert!(found.mean.contains(mean) && found.std.contains(std), "{found:?}");
+        }
+    }
+}
+
+#[test]
+fn sampled_moments_do_not_depend_on_the_unit() {
+    for scale in [1e-120, 1.0, 1e120] {
+        let (model, mean, std) = hinge(0.0, scale);
+        let found = answer(&model, &Request { count: Some(10_000), ..Request::default() });
+        let total = found.sobol.unwrap().parameters[0].total;
+        for (bracket, exact) in [(found.mean, mean), (found.std, std), (total, 1.0)] {
+            assert!(bracket.contains(exact) && bracket.width() < 0.3 * exact, "{bracket:?} against {exact}");
+        }
+    }
+}
+
+#[test]
+fn the_rounding_of_a_draw_is_charged() {
+    // The range holds nine doubles, and the output is uniform on [-1, 1].
+    let narrow = on(1e9, 1e9 + 1e-6, Law::Uniform);
+    let model = model(Response::Single(polynomial(Basis::Monomial, &[(&[1], 1.0)])), 1e-15, &[narrow]);
+    let request = Request { quantiles: &[0.3], events: &above(0.3), count: Some(100_000), ..Request::default() };
+    let found = answer(&model, &request);
+    assert!(found.quantiles[0].contains(-0.4) && found.probabilities[0].bracket.contains(0.35), "{found:?}");
 }
 
 #[test]

@@ -51,7 +51,9 @@ fn stats_take_the_users_samples() {
     let folder = Folder::with_rod();
     folder.write("own.csv", "f;k\n4;1\n6;1,5\n8;2\n");
     let found = &folder.json("stats rod.certnet --samples own.csv")["outputs"][0];
-    assert_holds(&found["mean"], 0.5, 1e-4);
+    // Three samples give the value, and limit the mean no further than the range [1/4, 1] does.
+    assert!((found["mean"]["value"].as_f64().unwrap() - 0.5).abs() < 1e-5);
+    [0.25, 1.0].into_iter().for_each(|mean| assert_holds(&found["mean"], mean, 0.751));
     folder.write("own.csv", "f,k\n4,1\n9,1\n");
     folder.refuse("stats rod.certnet --samples own.csv", "own.csv:3: row 2: `f` = 9.0 is outside");
 }

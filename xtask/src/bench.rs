@@ -73,7 +73,7 @@ fn replace(page: &str, topic: &str, table: &str) -> Result<String> {
 
 fn table(lines: &str) -> Result<String> {
     let mut table = String::from("| what | unit | certnet | peer | ratio | the peer |\n|---|---|--:|--:|--:|---|\n");
-    for line in lines.lines() {
+    for line in lines.lines().filter(|line| !line.is_empty()) {
         let Measurement { what, unit, ours, peer, peer_name, higher_is_better } = serde_json::from_str(line)?;
         let ratio = if higher_is_better { ours / peer } else { peer / ours };
         let [ours, peer, ratio] = [ours, peer, ratio].map(three_digits);

@@ -65,7 +65,7 @@ pub fn networks(settings: &Settings) -> Result<Finding> {
             Kind::Exact,
             format!("At a proven error of {tol:e}, the compact network has {times} weights than the paper's."),
             format!(
-                "{ratio:.0} times: {} weights in {} layers, against {} in {}.",
+                "{ratio:.1} times: {} weights in {} layers, against {} in {}.",
                 small.weights, small.depth, large.weights, large.depth
             ),
             if ratio >= goal { Verdict::Holds } else { Verdict::NotReached },

@@ -16,8 +16,8 @@ pub(crate) fn emulate(
     tolerances: &[f64],
 ) -> Result<certnet_construct::Construction, Error> {
     let budget = |(error, tolerance): (&f64, &f64)| {
-        // A twentieth is kept for the network's own rounding.
-        if error < tolerance { 0.95 * (tolerance - error) } else { EMULATION_SHARE * error }
+        // A fiftieth is kept for the network's own rounding.
+        if error < tolerance { 0.98 * (tolerance - error) } else { EMULATION_SHARE * error }
     };
     let budgets: Vec<f64> = errors.iter().zip(tolerances).map(budget).collect();
     match construction {

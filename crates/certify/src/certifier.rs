@@ -131,12 +131,11 @@ impl<'a> Certifier<'a> {
         if !ledger.total().get().is_finite() {
             return Err(Error::Overflow);
         }
-        let floor =
-            if ledger.line(Line::Tail) > ledger.line(Line::Rounding) { Shortfall::Tail } else { Shortfall::Rounding };
-        if ledger.line(Line::Tail).max(ledger.line(Line::Rounding)).get() > tolerance {
-            certified.shortfall = Some(floor);
-        }
-        certified.shortfall = (ledger.total().get() > tolerance).then(|| certified.shortfall.unwrap_or(floor));
+        // A floor above the tolerance is the cause, whatever else stopped the work.
+        let (tail, rounding) = (ledger.line(Line::Tail), ledger.line(Line::Rounding));
+        let cause = certified.shortfall.filter(|_| tail.max(rounding).get() <= tolerance);
+        certified.shortfall =
+            (ledger.total().get() > tolerance).then(|| cause.unwrap_or(Shortfall::floor(tail, rounding)));
         Ok(certified)
     }
 

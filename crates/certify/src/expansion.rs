@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use certnet_bound::Bound;
 use certnet_gpc::Basis;
+use faer::Mat;
 
 use crate::Shortfall;
 use crate::dense::{add_scaled, gather, product};
@@ -14,7 +15,6 @@ use crate::residual::Residual;
 use crate::series::Series;
 use crate::setting::Setting;
 use crate::space::Space;
-use faer::Mat;
 
 /// The bytes that one expansion may hold. A build holds two at a time.
 pub(crate) const MEMORY_LIMIT: usize = 2 << 30;
@@ -94,11 +94,10 @@ impl<'a> Expansion<'a> {
 
     /// Why no further step should start, if it must end by `deadline`.
     pub(crate) fn obstacle(&self, deadline: Instant) -> Option<Shortfall> {
-        let floor = if self.unlisted > self.rounding { Shortfall::Tail } else { Shortfall::Rounding };
         // A step may double the terms and the columns.
         let next_bytes = self.space.bytes() + self.frame.bytes() + 4 * self.residual.bytes();
         if self.idle_steps >= MAX_IDLE_STEPS || (self.unlisted + self.rounding).get() > 0.7 * self.eta.get() {
-            Some(floor)
+            Some(Shortfall::floor(self.unlisted, self.rounding))
         } else if self.is_full || next_bytes > MEMORY_LIMIT {
             Some(Shortfall::Memory)
         } else {

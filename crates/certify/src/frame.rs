@@ -137,7 +137,6 @@ impl Frame {
             + Bound::gamma(MONOMIAL_ROUNDINGS);
         let column_noise =
             |k: usize| noise * Bound::after_rounding(self.gram[(k, k)], rows + 1).sqrt() + Bound::of(UNDERFLOW);
-        let dual_norm = |entries| setting.dual_norm(entries);
         let mut rounding: Vec<_> = space.profiles.iter().map(|v| norm.scaled_to_dual() * v.application_error).collect();
         for (k, &(_, a)) in self.pairs.iter().enumerate() {
             rounding[a] += column_noise(self.loads + k);
@@ -150,11 +149,13 @@ impl Frame {
         Allowances {
             omitted: Allowance { constant: Bound::ZERO, weights: omitted },
             unlisted: Allowance {
-                constant: dual_norm(&load.unlisted),
+                constant: setting.dual_norm(&load.unlisted),
                 weights: space.profiles.iter().map(|v| v.unlisted_action).collect(),
             },
             rounding: Allowance {
-                constant: dual_norm(&load.rounding) + (0..self.loads).map(column_noise).sum() + Bound::of(UNDERFLOW),
+                constant: setting.dual_norm(&load.rounding)
+                    + (0..self.loads).map(column_noise).sum()
+                    + Bound::of(UNDERFLOW),
                 weights: rounding,
             },
         }

@@ -52,6 +52,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use certnet_affine::SolveError;
+use certnet_bound::Bound;
 
 pub use certifier::{Certified, Certifier, Linearisation};
 pub use reduced::{Galerkin, Reduced, ReducedDual, ReducedForm, ReducedOutput, ReducedSide};
@@ -108,6 +109,13 @@ pub enum Shortfall {
     Rounding,
     /// The unlisted parameters allow no smaller bound.
     Tail,
+}
+
+impl Shortfall {
+    /// The larger of the two parts of a bound that no refinement lowers.
+    fn floor(tail: Bound, rounding: Bound) -> Self {
+        if tail > rounding { Self::Tail } else { Self::Rounding }
+    }
 }
 
 /// Why there is no surrogate.

@@ -14,6 +14,7 @@
 
 mod basis;
 mod index;
+mod law;
 mod polynomial;
 mod range;
 mod set;
@@ -22,6 +23,7 @@ mod trie;
 
 pub use basis::Basis;
 pub use index::{Factor, MultiIndex};
+pub use law::Law;
 pub use polynomial::{Polynomial, Response};
 pub use range::Range;
 pub use set::IndexSet;

@@ -32,8 +32,9 @@ mod parameter;
 mod pde;
 mod read;
 
+pub use certnet_gpc::Law as Distribution;
 pub use description::{MatrixSystem, Model, Output, Problem, Runner, Scaled, Simulator};
 pub use error::{Cause, Error, Located, Span, Suggestion};
 pub use formula::{Expansion, Formula, Leaf, Staged, Values};
-pub use parameter::{Distribution, Field, Kernel, Modes, Parameter};
+pub use parameter::{Field, Kernel, Modes, Parameter};
 pub use pde::{Boundary, BoundaryKind, Diffusion, Geometry, Mesh, Pde, Piece, Quantity, Selector, Support};

@@ -2,7 +2,7 @@
 
 use certnet_gpc::Range;
 
-use crate::{Formula, Span};
+use crate::{Distribution, Formula, Span};
 
 /// One input of the surrogate.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,41 +17,6 @@ pub struct Parameter {
     pub field: Option<usize>,
     /// Where it, or its field, is declared.
     pub span: Span,
-}
-
-/// A distribution on a parameter's range, in physical units. All its numbers are finite.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Distribution {
-    /// Constant density.
-    Uniform,
-    /// Density ∝ 1 / x, on a positive range.
-    LogUniform,
-    /// Density that rises and falls linearly.
-    Triangular {
-        /// Its peak, in the range.
-        mode: f64,
-    },
-    /// Density ∝ (x − low)^(α − 1) (high − x)^(β − 1).
-    Beta {
-        /// α > 0.
-        alpha: f64,
-        /// β > 0.
-        beta: f64,
-    },
-    /// A normal distribution, truncated to the range.
-    Normal {
-        /// The mean before truncation.
-        mean: f64,
-        /// The positive deviation before truncation.
-        std: f64,
-    },
-    /// A lognormal distribution, truncated to a range that is not negative.
-    LogNormal {
-        /// The mean of ln x before truncation.
-        mu: f64,
-        /// The positive deviation of ln x before truncation.
-        sigma: f64,
-    },
 }
 
 /// w = Σ_j w_j ψ_j, with weights w_j in [-1, 1].

@@ -1,7 +1,7 @@
 //! The parameters' distributions: the model's own, or new ones from a problem file.
 
 use certnet_problem::Problem;
-use certnet_uq::{Distribution, Law};
+use certnet_uq::Distribution;
 use serde::Serialize;
 
 use crate::{Error, Parameter, Source, Surrogate};
@@ -44,16 +44,7 @@ impl Surrogate {
 }
 
 fn prior(Parameter { name, range, distribution, field }: Parameter) -> Result<Prior, Error> {
-    use certnet_problem::Distribution as Stated;
-    let law = match distribution {
-        Stated::Uniform => Law::Uniform,
-        Stated::LogUniform => Law::LogUniform,
-        Stated::Triangular { mode } => Law::Triangular { mode },
-        Stated::Beta { alpha, beta } => Law::Beta { alpha, beta },
-        Stated::Normal { mean, std } => Law::Normal { mean, std },
-        Stated::LogNormal { mu, sigma } => Law::LogNormal { mu, sigma },
-    };
-    match Distribution::new(range, law) {
+    match Distribution::new(range, distribution) {
         Ok(distribution) => Ok(Prior { name, field, distribution }),
         Err(cause) => Err(Error::About { name, cause }),
     }

@@ -9,6 +9,7 @@ mod table;
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use certnet_bound::{Bound, Interval};
+pub use certnet_gpc::Law;
 use certnet_gpc::Range;
 use serde::{Serialize, Serializer};
 use statrs::function::beta::beta_reg;
@@ -21,42 +22,6 @@ use crate::Error;
 const LEAST_MASS: f64 = 1e-9;
 /// The shapes for which the incomplete beta function is accurate.
 const BETA_SHAPES: std::ops::RangeInclusive<f64> = 0.01..=5000.0;
-
-/// A family and its numbers, in physical units.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(tag = "distribution", rename_all = "lowercase")]
-pub enum Law {
-    /// Constant density.
-    Uniform,
-    /// Density ∝ 1 / x.
-    LogUniform,
-    /// Density that rises and falls linearly.
-    Triangular {
-        /// Its peak.
-        mode: f64,
-    },
-    /// Density ∝ (x − low)^(α − 1) (high − x)^(β − 1).
-    Beta {
-        /// α.
-        alpha: f64,
-        /// β.
-        beta: f64,
-    },
-    /// A normal distribution, truncated to the range.
-    Normal {
-        /// The mean before truncation.
-        mean: f64,
-        /// The deviation before truncation.
-        std: f64,
-    },
-    /// A lognormal distribution, truncated to the range.
-    LogNormal {
-        /// The mean of ln x before truncation.
-        mu: f64,
-        /// The deviation of ln x before truncation.
-        sigma: f64,
-    },
-}
 
 /// A [`Law`] on a range that it fits.
 #[derive(Clone, Copy, Debug, PartialEq)]

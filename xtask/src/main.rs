@@ -1,5 +1,6 @@
 //! The repository's own commands, run as `cargo xtask COMMAND`. Each has a module with its `Args` and its `run`.
 
+mod avx2;
 mod bench;
 mod reproduce;
 mod test;
@@ -17,6 +18,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    Avx2(avx2::Args),
     Bench(bench::Args),
     Reproduce(reproduce::Args),
     Test(test::Args),
@@ -24,6 +26,7 @@ enum Command {
 
 fn run(command: Command) -> Result {
     match command {
+        Command::Avx2(args) => avx2::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Reproduce(args) => reproduce::run(args),
         Command::Test(args) => test::run(args),

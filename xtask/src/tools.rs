@@ -55,7 +55,7 @@ fn program(name: &str) -> Result<PathBuf> {
 }
 
 /// A command without the variables that `cargo run` sets. Build scripts that watch those would run again.
-fn command(program: impl AsRef<Path>) -> Command {
+pub fn command(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {

@@ -1,4 +1,8 @@
-//! Numbers the distinct edges, facets or cells in a list.
+//! Finds equal edges, facets or cells, in near linear time: by sorting only among those that share their first node.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
 
 /// Pads a key that has fewer nodes than its type.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -16,49 +20,64 @@ pub(crate) fn key<const N: usize>(nodes: impl IntoIterator<Item = u32>) -> [u32;
     key
 }
 
-/// The distinct keys of a list, in lexicographic order.
-pub(crate) struct Catalogue<const N: usize> {
-    /// The keys that begin with node k are `keys[starts[k]..starts[k + 1]]`.
-    pub(crate) starts: Vec<u32>,
-    pub(crate) keys: Vec<[u32; N]>,
-    /// For each item of the list, its position in `keys`.
-    pub(crate) ids: Vec<u32>,
+/// Items sorted into numbered buckets, within which they keep their order.
+pub(crate) struct Buckets<T> {
+    starts: Vec<u32>,
+    pub(crate) items: Vec<T>,
 }
 
-impl<const N: usize> Catalogue<N> {
-    /// Every key must begin with a node below `nodes`. A counting sort on that node keeps the time near linear.
-    pub(crate) fn new(nodes: usize, list: &[[u32; N]]) -> Self {
-        let mut next = vec![0u32; nodes + 1];
-        list.iter().for_each(|key| next[key[0] as usize + 1] += 1);
-        (0..nodes).for_each(|node| next[node + 1] += next[node]);
-        let mut sorted = vec![([0; N], 0); list.len()];
-        for (key, item) in list.iter().zip(0u32..) {
-            let at = &mut next[key[0] as usize];
-            sorted[*at as usize] = (*key, item);
-            *at += 1;
-        }
-
-        let (mut starts, mut keys, mut ids) = (vec![0], Vec::new(), vec![0; list.len()]);
-        let mut first = 0;
-        for &end in &next[..nodes] {
-            let bucket = &mut sorted[first..end as usize];
-            bucket.sort_unstable_by_key(|(key, _)| key[1..].iter().fold(0, |all, &node| all << 32 | u128::from(node)));
-            for &(key, item) in &*bucket {
-                if keys.last() != Some(&key) {
-                    keys.push(key);
-                }
-                ids[item as usize] = keys.len() as u32 - 1;
-            }
-            starts.push(keys.len() as u32);
-            first = end as usize;
-        }
-        Self { starts, keys, ids }
+impl<T: Copy + Default> Buckets<T> {
+    /// Puts each item of `entries` in its bucket, which must be below `count`.
+    #[inline]
+    pub(crate) fn new(count: usize, entries: impl Iterator<Item = (u32, T)> + Clone) -> Self {
+        // Entry k + 1 is where the next item of bucket k goes, and so ends as the start of bucket k + 1.
+        let mut starts = vec![0u32; count + 2];
+        entries.clone().for_each(|(bucket, _)| starts[bucket as usize + 2] += 1);
+        (1..=count).for_each(|at| starts[at + 1] += starts[at]);
+        let mut items = vec![T::default(); starts[count + 1] as usize];
+        entries.for_each(|(bucket, item)| {
+            let next = &mut starts[bucket as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        });
+        starts.pop();
+        Self { starts, items }
     }
 
-    /// The position of `key` in `keys`.
-    pub(crate) fn find(&self, key: [u32; N]) -> Option<usize> {
-        let bucket = self.starts.get(key[0] as usize..)?.first_chunk::<2>()?;
-        let [first, end] = bucket.map(|at| at as usize);
-        self.keys[first..end].binary_search(&key).ok().map(|at| first + at)
+    /// Where a bucket is among the items.
+    #[inline]
+    pub(crate) fn span(&self, bucket: usize) -> Range<usize> {
+        self.starts[bucket] as usize..self.starts[bucket + 1] as usize
     }
+
+    #[inline]
+    pub(crate) fn get(&self, bucket: usize) -> &[T] {
+        &self.items[self.span(bucket)]
+    }
+}
+
+/// What `find` appends for each run of nodes, joined in order. The runs share the threads.
+pub(crate) fn by_runs<T: Send>(nodes: usize, find: impl Fn(Range<usize>, &mut Vec<T>) + Sync) -> Vec<T> {
+    const RUN: usize = 8192;
+    let run = |number: usize| {
+        let mut found = Vec::new();
+        find(number * RUN..nodes.min((number + 1) * RUN), &mut found);
+        found
+    };
+    (0..nodes.div_ceil(RUN)).into_par_iter().map(run).collect::<Vec<_>>().into_iter().flatten().collect()
+}
+
+/// The distinct edges of `list` in lexicographic order, and the position among them of each edge in the list.
+pub(crate) fn distinct_edges(nodes: usize, list: &[[u32; 2]]) -> (Vec<[u32; 2]>, Vec<u32>) {
+    let mut buckets = Buckets::new(nodes, list.iter().zip(0u32..).map(|(edge, item)| (edge[0], (edge[1], item))));
+    let (mut edges, mut positions) = (Vec::new(), vec![0; list.len()]);
+    for node in 0..nodes {
+        let span = buckets.span(node);
+        buckets.items[span].sort_unstable();
+        for equal in buckets.get(node).chunk_by(|a, b| a.0 == b.0) {
+            equal.iter().for_each(|&(_, item)| positions[item as usize] = edges.len() as u32);
+            edges.push([node as u32, equal[0].0]);
+        }
+    }
+    (edges, positions)
 }

@@ -29,7 +29,7 @@ pub struct Field {
 
 impl Values {
     /// Calls `visit` with each site in `sites` whose value is not zero, and that value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_each(&self, sites: Range<usize>, mut visit: impl FnMut(usize, f64)) {
         let visit = |(site, value): (usize, f64)| {
             if value != 0.0 {

@@ -20,7 +20,7 @@ pub(crate) struct Simplex {
 }
 
 /// A length, area or volume. The exact one is `value` · (1 + δ), with |δ| ≤ `error`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measure {
     pub(crate) value: f64,
     pub(crate) error: f64,
@@ -34,7 +34,7 @@ pub(crate) struct Frame {
 }
 
 impl Simplex {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(nodes: &[Point], corners: &[u32], dimension: usize) -> Self {
         let origin = nodes[corners[0] as usize];
         let mut edges = [Vector3::x(), Vector3::y(), Vector3::z()];
@@ -45,7 +45,7 @@ impl Simplex {
         Self { edges, rank: corners.len() - 1, dimension }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn measure(&self) -> Measure {
         let [a, b, c] = self.edges;
         // Each term of these formulas has at most 9 roundings, and `magnitude` is the sum of the terms' sizes.
@@ -59,7 +59,7 @@ impl Simplex {
     }
 
     /// The frame of a cell.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn frame(&self) -> Frame {
         let [a, b, c] = self.edges;
         let cofactors = [b.cross(&c), c.cross(&a), a.cross(&b)];
@@ -68,9 +68,10 @@ impl Simplex {
         Frame { cofactors: cofactors.map(Point::from), magnitudes: magnitudes.map(Point::from), determinant }
     }
 
-    /// A cell's volume over its longest edge to the power of the dimension. It is NaN if that edge is not between
+    /// A cell's `measure` over its longest edge to the power of the dimension. It is NaN if that edge is not between
     /// 10⁻²⁰ and 10²⁰, which keeps all geometry far from underflow and overflow.
-    pub(crate) fn quality(&self) -> f64 {
+    #[inline(always)]
+    pub(crate) fn quality(&self, measure: Measure) -> f64 {
         let mut longest = 0.0f64;
         for (at, &edge) in self.edges[..self.rank].iter().enumerate() {
             longest = longest.max(edge.norm_squared());
@@ -80,7 +81,7 @@ impl Simplex {
         }
         match longest.sqrt() {
             0.0 => 0.0,
-            length @ 1e-20..=1e20 => self.measure().value / (0..self.rank).map(|_| length).product::<f64>(),
+            length @ 1e-20..=1e20 => measure.value / (0..self.rank).map(|_| length).product::<f64>(),
             _ => f64::NAN,
         }
     }
@@ -90,16 +91,18 @@ impl Simplex {
 #[inline]
 pub(crate) fn mean(nodes: &[Point], corners: &[u32]) -> Point {
     let first = nodes[corners[0] as usize];
-    std::array::from_fn(|k| {
-        let (sum, shared) = corners[1..].iter().fold((first[k], true), |(sum, shared), &corner| {
-            let coordinate = nodes[corner as usize][k];
-            (sum + coordinate, shared & (coordinate == first[k]))
-        });
-        if shared { first[k] } else { sum / corners.len() as f64 }
-    })
+    let (mut sums, mut shared) = (first, [true; 3]);
+    for node in corners[1..].iter().map(|&corner| nodes[corner as usize]) {
+        for k in 0..3 {
+            sums[k] += node[k];
+            shared[k] &= node[k] == first[k];
+        }
+    }
+    std::array::from_fn(|k| if shared[k] { first[k] } else { sums[k] / corners.len() as f64 })
 }
 
-#[inline]
+#[inline(always)]
 fn cross_magnitude(a: Vector3<f64>, b: Vector3<f64>) -> Vector3<f64> {
-    [(1, 2), (2, 0), (0, 1)].map(|(i, k)| (a[i] * b[k]).abs() + (a[k] * b[i]).abs()).into()
+    let entry = |i: usize, k: usize| (a[i] * b[k]).abs() + (a[k] * b[i]).abs();
+    Vector3::new(entry(1, 2), entry(2, 0), entry(0, 1))
 }

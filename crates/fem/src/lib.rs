@@ -52,7 +52,7 @@ pub use gmsh::{GmshError, GmshFault, GmshMesh, Position, read_gmsh};
 pub use lift::MIN_DIFFUSION;
 pub use mesh::{Group, MAX_CELLS, Mesh};
 pub use numbering::Numbering;
-pub use problem::{Boundary, Condition, Diffusion, Discretisation, Problem, Quantity, Selection};
+pub use problem::{Boundary, ComputedDiffusion, Condition, Diffusion, Discretisation, Problem, Quantity, Selection};
 pub use space::Space;
 pub use vtu::write_vtu;
 

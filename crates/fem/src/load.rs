@@ -6,7 +6,7 @@ use certnet_affine::{Load, SparseVector};
 use certnet_bound::Bound;
 use certnet_gpc::MultiIndex;
 
-use crate::geometry::{MARGIN, Measure};
+use crate::geometry::MARGIN;
 use crate::numbering::sparse;
 use crate::space::{Member, Patch};
 use crate::{Condition, Field, Numbering};
@@ -47,27 +47,23 @@ impl<'a> Density<'a> {
         }
     }
 
-    /// Each listed cell or facet with its measure, if it is a member of the patch.
-    fn measures(&self) -> Vec<Option<(Member, Measure)>> {
-        let mut measures = vec![None; self.patch.sites / self.patch.element().sites.len()];
-        for &member in &self.patch.members {
-            measures[member.listed as usize] = Some((member, self.patch.simplex(member).measure()));
-        }
-        measures
+    /// The member at this position in the list, if the patch has it.
+    #[inline]
+    fn member(&self, listed: usize) -> Option<Member> {
+        let members = &self.patch.members;
+        let in_place = members.get(listed).filter(|member| member.listed as usize == listed);
+        let search = || members.binary_search_by_key(&listed, |member| member.listed as usize).ok();
+        in_place.copied().or_else(|| Some(members[search()?]))
     }
 }
 
 /// Σ ∫ ρ φ_i over the densities.
 pub(crate) fn integrate(densities: &[Density<'_>], numbering: &Numbering) -> Load {
-    let densities: Vec<_> = densities
-        .iter()
-        .filter(|density| !density.field.vanishes(density.patch.sites))
-        .map(|density| (density, density.measures()))
-        .collect();
+    let densities: Vec<_> = densities.iter().filter(|density| !density.field.vanishes(density.patch.sites)).collect();
     let mut products = BTreeMap::<MultiIndex, Vec<_>>::new();
-    for (density, measures) in &densities {
+    for &density in &densities {
         for (index, values) in &density.field.terms {
-            let mut add = |index, factor| products.entry(index).or_default().push((*density, measures, values, factor));
+            let mut add = |index, factor| products.entry(index).or_default().push((density, values, factor));
             match density.factor {
                 None => add(index.clone(), None),
                 Some(factor) => factor.terms.iter().for_each(|(other, factor)| {
@@ -80,12 +76,13 @@ pub(crate) fn integrate(densities: &[Density<'_>], numbering: &Numbering) -> Loa
     let overlap = products.values().map(Vec::len).max().unwrap_or(0);
     let (mut terms, mut sums) = (Vec::new(), vec![0.0; numbering.nodes()]);
     for (index, products) in products {
-        for (Density { patch, .. }, measures, values, factor) in products {
-            let tables = &patch.element().sites;
+        for (density, values, factor) in products {
+            let (patch, tables) = (density.patch, &density.patch.element().sites);
             values.for_each(0..patch.sites, |site, value| {
                 let (listed, at) =
                     if tables.len() == 1 { (site, 0) } else { (site / tables.len(), site % tables.len()) };
-                let Some((member, measure)) = measures[listed] else { return };
+                let Some(member) = density.member(listed) else { return };
+                let measure = patch.measure(member);
                 let amount = value * factor.map_or(1.0, |factor| factor.get(site)) * measure.value * tables[at].weight;
                 for (&node, shape) in patch.nodes(member).iter().zip(&tables[at].shapes) {
                     sums[numbering.row(node) as usize] += amount * shape;
@@ -98,10 +95,10 @@ pub(crate) fn integrate(densities: &[Density<'_>], numbering: &Numbering) -> Loa
     }
 
     let mut shares = vec![Share::default(); numbering.nodes()];
-    for (density, measures) in &densities {
-        add_shares(density, measures, numbering, &mut shares);
+    for density in &densities {
+        add_shares(density, numbering, &mut shares);
     }
-    let terms_at_a_site = densities.iter().flat_map(|(density, _)| density.factor.into_iter().chain([density.field]));
+    let terms_at_a_site = densities.iter().flat_map(|density| density.factor.into_iter().chain([density.field]));
     let own_roundings = terms_at_a_site.map(|field| field.terms.len()).sum::<usize>() + 16;
     let (mut rounding, mut unlisted) = (Vec::new(), Vec::new());
     for (row, share) in (0..).zip(&shares).filter(|(_, share)| share.sites > 0) {
@@ -124,15 +121,11 @@ struct Share {
     unlisted: f64,
 }
 
-fn add_shares(
-    density: &Density<'_>,
-    measures: &[Option<(Member, Measure)>],
-    numbering: &Numbering,
-    shares: &mut [Share],
-) {
+fn add_shares(density: &Density<'_>, numbering: &Numbering, shares: &mut [Share]) {
     let (element, sizes) = (density.patch.element(), density.sizes());
     let rounding = Bound::gamma(element.roundings).get() + density.error;
-    for &(member, measure) in measures.iter().flatten() {
+    for &member in &density.patch.members {
+        let measure = density.patch.measure(member);
         let sizes = &sizes[member.listed as usize * element.sites.len()..];
         for (table, &(size, unlisted)) in element.sites.iter().zip(sizes).filter(|(_, size)| **size != (0.0, 0.0)) {
             let (weight, error) = (table.weight * measure.value, measure.error + rounding);

@@ -61,7 +61,7 @@ impl<'a> Outputs<'a> {
     }
 
     fn mean(&self, patch: &Patch<'_>) -> Load {
-        let measures: Vec<_> = patch.members.iter().map(|&member| patch.simplex(member).measure()).collect();
+        let measures: Vec<_> = patch.members.iter().map(|&member| patch.measure(member)).collect();
         let (total, summation) = pairwise_sum(&measures.iter().map(|measure| measure.value).collect::<Vec<_>>());
         let geometry: f64 = measures.iter().map(|measure| measure.value * measure.error).sum();
         let field = Field::constant(1.0 / total);
@@ -117,7 +117,7 @@ impl<'a> Outputs<'a> {
         let mut measures = vec![(0.0, 0.0); self.numbering.nodes()];
         for Governed { patch, .. } in self.governed.iter().filter(|part| matches!(part.condition, Condition::Held(_))) {
             for &facet in &patch.members {
-                let measure = patch.simplex(facet).measure().value;
+                let measure = patch.measure(facet).value;
                 for &node in patch.nodes(facet) {
                     let (part, whole) = &mut measures[self.numbering.row(node) as usize];
                     *part += if chosen[facet.number as usize] { measure } else { 0.0 };

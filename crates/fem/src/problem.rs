@@ -1,5 +1,9 @@
 //! A boundary value problem in plain arrays, and the way from it to a system.
 
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+
 use certnet_affine::{Drive, Extreme, System};
 
 use crate::error::position;
@@ -36,6 +40,15 @@ pub enum Diffusion {
     Isotropic(Field),
     /// A diagonal tensor, with one field for each dimension of the mesh.
     ByAxis(Vec<Field>),
+    /// Either of those, computed for a few cells at a time. That halves the memory, and shares the work among threads.
+    Computed(Arc<dyn ComputedDiffusion>),
+}
+
+/// A diffusion that is computed on demand.
+pub trait ComputedDiffusion: Debug + Send + Sync {
+    /// One field, or one for each axis, at a run of [`Space::cell_sites`], which it numbers from 0.
+    /// `None` ends the assembly with [`Error::Misfit`].
+    fn fields(&self, sites: Range<usize>) -> Option<Vec<Field>>;
 }
 
 /// A condition on some facets.
@@ -125,6 +138,7 @@ impl Problem {
         match self.diffusion {
             Diffusion::Isotropic(field) => assembler.add_diffusion(&cells, &[field])?,
             Diffusion::ByAxis(fields) => assembler.add_diffusion(&cells, &fields)?,
+            Diffusion::Computed(diffusion) => assembler.add_computed_diffusion(&cells, &*diffusion)?,
         }
         assembler.add_mass(&cells, &self.reaction, Role::Reaction)?;
         let mut densities = vec![Density::new(&cells, &self.source)];
@@ -166,6 +180,7 @@ impl Problem {
                 fields.iter().try_for_each(|field| fit(field, Role::Diffusion, sites))?;
             }
             Diffusion::ByAxis(_) => return Err(Error::Misfit { role: Role::Diffusion, sites }),
+            Diffusion::Computed(_) => {}
         }
         fit(&self.reaction, Role::Reaction, sites)?;
         load(&self.source, Role::Source, sites, &|| space.cell_sites())?;

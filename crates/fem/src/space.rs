@@ -1,7 +1,7 @@
 //! A finite-element space: its nodes, and the sites at which data are given.
 
 use crate::element::Element;
-use crate::geometry::{Simplex, mean};
+use crate::geometry::{Measure, Simplex, mean};
 use crate::mesh::{Midpoints, check_cell_count};
 use crate::{Error, MAX_CELLS, Mesh, Order, Point};
 
@@ -45,10 +45,10 @@ pub(crate) struct Member {
 impl Space {
     /// The space of the given order.
     pub fn new(mesh: Mesh, order: Order) -> Result<Self, Error> {
-        let flat = |simplices: std::slice::ChunksExact<'_, u32>| simplices.flatten().copied().collect();
         let Midpoints { nodes, cells, facets } = match order {
             Order::P1 => {
-                Midpoints { nodes: mesh.nodes().to_vec(), cells: flat(mesh.cells()), facets: flat(mesh.facets()) }
+                let [cells, facets] = mesh.corners().map(<[u32]>::to_vec);
+                Midpoints { nodes: mesh.nodes().to_vec(), cells, facets }
             }
             Order::P2 => {
                 check_cell_count(mesh.cell_count() as u64, MAX_CELLS / 10)?;
@@ -87,7 +87,7 @@ impl Space {
 
     /// The sites of all cells, for the diffusion, reaction and source.
     pub fn cell_sites(&self) -> Vec<Point> {
-        self.all_cells().positions()
+        if self.order == Order::P1 { self.mesh.cell_centroids() } else { self.all_cells().positions() }
     }
 
     /// The sites of these facets, in their order, for a flux, transfer or ambient value.
@@ -102,7 +102,7 @@ impl Space {
 
     /// The integral over the mesh of `values`, which are given at the [`Space::cell_sites`].
     pub fn integral(&self, values: &[f64]) -> f64 {
-        let volumes = self.mesh.cells().map(|cell| self.mesh.simplex(cell).measure().value);
+        let volumes = self.mesh.measures().iter().map(|measure| measure.value);
         volumes.zip(self.cell_means(values)).map(|(volume, mean)| volume * mean).sum()
     }
 
@@ -141,6 +141,11 @@ impl<'a> Patch<'a> {
         self
     }
 
+    /// A run of members with no gap in the list, as a list of its own.
+    pub(crate) fn part(&self, members: &[Member]) -> Self {
+        self.space.patch(self.family, members.iter().map(|member| member.number))
+    }
+
     pub(crate) fn element(&self) -> &'a Element {
         &self.family.element
     }
@@ -157,12 +162,20 @@ impl<'a> Patch<'a> {
         self.space.mesh.simplex(&self.nodes(member)[..self.element().corners])
     }
 
+    #[inline]
+    pub(crate) fn measure(&self, member: Member) -> Measure {
+        if std::ptr::eq(self.family, &self.space.cells) {
+            self.space.mesh.measures()[member.number as usize]
+        } else {
+            self.simplex(member).measure()
+        }
+    }
+
     /// The nodes of all members, in rising order.
     pub(crate) fn distinct_nodes(&self) -> Vec<u32> {
-        let mut nodes: Vec<u32> = self.members.iter().flat_map(|&member| self.nodes(member)).copied().collect();
-        nodes.sort_unstable();
-        nodes.dedup();
-        nodes
+        let mut used = vec![false; self.space.nodes.len()];
+        self.members.iter().flat_map(|&member| self.nodes(member)).for_each(|&node| used[node as usize] = true);
+        (0..).zip(used).filter_map(|(node, used)| used.then_some(node)).collect()
     }
 
     /// Where one site of a member lies, with a coordinate for each dimension.

@@ -1,6 +1,7 @@
 //! Products of sines, and the tail of a series that decays like a power.
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 use certnet_bound::Bound;
 
@@ -8,25 +9,41 @@ use crate::Point;
 
 /// Π_i sin(k_i π x_i) on a box scaled to the unit cube, for all k ≥ 1 sorted by |k|², then by k_1 and k_2.
 pub struct Sines {
+    bounds: [Point; 2],
     axes: Vec<Harmonics>,
-    wave_numbers: Vec<[usize; 3]>,
+    wave_numbers: Arc<[[usize; 3]]>,
 }
 
 impl Sines {
     /// The sines at `points`, on the first `dimension` axes (1, 2 or 3) of the box between two corners.
-    pub fn new(dimension: usize, [low, high]: [Point; 2], points: &[Point]) -> Self {
+    pub fn new(dimension: usize, bounds: [Point; 2], points: &[Point]) -> Self {
+        let [low, high] = bounds;
         let axis =
             |k: usize| Harmonics::new(points.iter().map(|point| PI * ((point[k] - low[k]) / (high[k] - low[k]))));
-        Self { axes: (0..dimension).map(axis).collect(), wave_numbers: Vec::new() }
+        Self { bounds, axes: (0..dimension).map(axis).collect(), wave_numbers: Arc::default() }
+    }
+
+    /// The same sines at other points. Those that are [listed](Sines::list) are not sorted again.
+    pub fn at(&self, points: &[Point]) -> Self {
+        Self { wave_numbers: Arc::clone(&self.wave_numbers), ..Self::new(self.axes.len(), self.bounds, points) }
+    }
+
+    /// Finds which sines are the first `count`.
+    pub fn list(&mut self, count: usize) {
+        if count > self.wave_numbers.len() {
+            self.wave_numbers = wave_numbers(self.axes.len(), count).into();
+        }
     }
 
     /// `scale` times the product at this `position`, from 0, at each point.
     pub fn mode(&mut self, position: usize, scale: f64) -> Vec<f64> {
-        if position >= self.wave_numbers.len() {
-            self.wave_numbers = wave_numbers(self.axes.len(), 2 * position + 1);
-        }
+        self.list(position + 1);
         let mut factors = self.axes.iter_mut().zip(self.wave_numbers[position]).map(|(axis, k)| axis.sines(k));
-        let mut values: Vec<f64> = factors.next().unwrap_or_default().iter().map(|sine| scale * sine).collect();
+        let first = factors.next().unwrap_or_default().iter().map(|sine| scale * sine);
+        let mut values: Vec<f64> = match factors.next() {
+            Some(second) => first.zip(second).map(|(value, sine)| value * sine).collect(),
+            None => first.collect(),
+        };
         factors.for_each(|sines| values.iter_mut().zip(sines).for_each(|(value, sine)| *value *= sine));
         values
     }

@@ -2,18 +2,20 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use certnet_bound::Bound;
 use certnet_fem::{Field, Point, Role};
 use certnet_gpc::MultiIndex;
-use certnet_problem::{Cause, Formula, Problem, Values, limits};
+use certnet_problem::{Cause, Expansion, Formula, Problem, Values, limits};
 
 use super::modes::{Fields, Sites};
 use super::sum::Sum;
 use super::{Fault, MAX_FIELD_VALUES};
 
 /// The sum of its patches, and zero elsewhere.
+#[derive(Clone)]
 pub(super) struct Coefficient {
     pub role: Role,
     pub sites: Arc<Vec<Point>>,
@@ -21,6 +23,7 @@ pub(super) struct Coefficient {
 }
 
 /// formula / divisor on some sites.
+#[derive(Clone)]
 pub(super) struct Patch {
     pub formula: Formula,
     /// The rising numbers of its sites, unless it has all.
@@ -31,8 +34,24 @@ pub(super) struct Patch {
 
 impl Patch {
     pub fn add_to(&self, sum: &mut Sum, values: Values, sites: usize) {
-        let values = if self.divisor == 1.0 { values } else { values.map(|value| value / self.divisor) };
-        sum.add(self.members.as_deref(), values, sites);
+        sum.add(self.members.as_deref(), self.divided(values), sites);
+    }
+
+    fn divided(&self, values: Values) -> Values {
+        if self.divisor == 1.0 { values } else { values.map(|value| value / self.divisor) }
+    }
+
+    /// Its sites in `run`, numbered from the start of that, unless it has all.
+    fn members_in(&self, run: &Range<usize>) -> Option<Vec<u32>> {
+        let members = self.members.as_ref()?;
+        let [first, end] = [run.start, run.end].map(|site| members.partition_point(|&at| (at as usize) < site));
+        (end - first < run.len()).then(|| members[first..end].iter().map(|&site| site - run.start as u32).collect())
+    }
+
+    /// The error for the first of its `values` at `points` that is NaN or infinite.
+    pub fn check_finite(&self, values: &Values, points: &[Point], fields: &Fields) -> Result<(), Fault> {
+        let Some(at) = values.first_not_finite() else { return Ok(()) };
+        Err(self.formula.not_finite(values.at(at), &format!("at {}", fields.place(points[at]))))
     }
 }
 
@@ -43,37 +62,46 @@ impl Coefficient {
     }
 
     pub fn points(&self, patch: &Patch) -> Cow<'_, [Point]> {
-        match &patch.members {
-            Some(members) => members.iter().map(|&site| self.sites[site as usize]).collect(),
-            None => Cow::Borrowed(&self.sites),
-        }
+        picked(&self.sites, patch.members.as_deref())
     }
 
-    /// The error for the first of a patch's `values` that is NaN or infinite.
-    pub fn check_finite(&self, patch: &Patch, values: &Values, fields: &Fields) -> Result<(), Fault> {
-        let Some(at) = values.first_not_finite() else { return Ok(()) };
-        Err(patch.formula.not_finite(values.at(at), &format!("at {}", fields.place(self.points(patch)[at]))))
+    /// Each patch's formula as a polynomial in the unit variables.
+    pub fn expansions(&self, problem: &Problem) -> Result<Vec<Expansion>, Fault> {
+        let degree = if self.is_in_matrix() { 1 } else { limits::DEGREE };
+        self.patches.iter().map(|patch| patch.formula.expand(problem, degree)).collect()
     }
 
     pub fn expand(&self, problem: &Problem, fields: &Fields) -> Result<Field, Fault> {
-        let (sites, degree) = (self.sites.len(), if self.is_in_matrix() { 1 } else { limits::DEGREE });
+        self.expand_at(0..self.sites.len(), &self.expansions(problem)?, problem, fields)
+    }
+
+    /// The coefficient at a run of its sites, which the result numbers from 0.
+    pub fn expand_at(
+        &self,
+        run: Range<usize>,
+        expansions: &[Expansion],
+        problem: &Problem,
+        fields: &Fields,
+    ) -> Result<Field, Fault> {
+        let (all_points, sites) = (&self.sites[run.clone()], run.len());
         let (mut terms, mut unlisted, mut stored) = (BTreeMap::<MultiIndex, Sum>::new(), Sum::default(), 0);
-        for patch in &self.patches {
-            let points = self.points(patch);
+        for (patch, expansion) in self.patches.iter().zip(expansions) {
+            let members = patch.members_in(&run);
+            let points = picked(all_points, members.as_deref());
+            if points.is_empty() {
+                continue;
+            }
             let mut leaves = Sites::new(problem, fields, &points);
             let sink = |index: &MultiIndex, values: Values| {
-                self.check_finite(patch, &values, fields)?;
+                patch.check_finite(&values, &points, fields)?;
                 if let Some(tail) = unlisted_size(index, problem, fields) {
-                    patch.add_to(
-                        &mut unlisted,
-                        values.map(|value| if value == 0.0 { 0.0 } else { (Bound::of(value) * tail).get() }),
-                        sites,
-                    );
+                    let sizes = values.map(|value| if value == 0.0 { 0.0 } else { (Bound::of(value) * tail).get() });
+                    unlisted.add(members.as_deref(), patch.divided(sizes), sites);
                     return Ok(());
                 }
                 let sum = terms.entry(index.clone()).or_default();
                 stored -= sum.len();
-                patch.add_to(sum, values, sites);
+                sum.add(members.as_deref(), patch.divided(values), sites);
                 stored += sum.len();
                 if stored > MAX_FIELD_VALUES + 2 * sites {
                     Err(patch.formula.span().error(too_many_values()))
@@ -81,11 +109,15 @@ impl Coefficient {
                     Ok(())
                 }
             };
-            patch.formula.expand(problem, degree)?.evaluate(|leaf| leaves.value(leaf), sink)?;
+            expansion.evaluate(|leaf| leaves.value(leaf), sink)?;
         }
         let terms = terms.into_iter().filter_map(|(index, sum)| Some((index, sum.finish()?)));
         Ok(Field { terms: terms.collect(), unlisted: unlisted.finish() })
     }
+}
+
+fn picked<'a>(points: &'a [Point], members: Option<&[u32]>) -> Cow<'a, [Point]> {
+    members.map_or(Cow::Borrowed(points), |members| members.iter().map(|&site| points[site as usize]).collect())
 }
 
 pub(super) fn too_many_values() -> Cause {

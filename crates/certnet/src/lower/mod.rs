@@ -19,6 +19,7 @@
 
 mod blame;
 mod coefficient;
+mod diffusion;
 mod facts;
 mod mesh;
 mod modes;
@@ -28,7 +29,9 @@ mod select;
 mod sum;
 mod tail;
 
-use certnet_fem::{Discretisation, Field, Space};
+use std::sync::Arc;
+
+use certnet_fem::{Diffusion, Discretisation, Field, Role, Space};
 use certnet_problem::{Model, Problem};
 pub use sampler::Sampler;
 pub use tail::listed_terms;
@@ -44,9 +47,9 @@ type Fault = certnet_problem::Error;
 /// A problem on its mesh, with every region and boundary found, and no coefficient evaluated yet.
 pub struct Meshed {
     source: Source,
-    problem: Problem,
+    problem: Arc<Problem>,
     space: Space,
-    fields: modes::Fields,
+    fields: Arc<modes::Fields>,
     plan: plan::Plan,
     notes: Vec<String>,
 }
@@ -62,10 +65,10 @@ impl Meshed {
         };
         let mut notes = Vec::new();
         let mesh = mesh::read(source, &pde.mesh, &mut notes)?;
-        let fields = modes::Fields::new(problem, &mesh).map_err(blame)?;
+        let fields = Arc::new(modes::Fields::new(problem, &mesh).map_err(blame)?);
         let space = mesh::space(mesh, &pde.mesh, extra_refinements).map_err(blame)?;
         let plan = plan::Plan::new(problem, pde, &space, &mut notes).map_err(blame)?;
-        Ok(Self { source: source.clone(), problem: problem.clone(), space, fields, plan, notes })
+        Ok(Self { source: source.clone(), problem: Arc::new(problem.clone()), space, fields, plan, notes })
     }
 
     /// The problem.
@@ -80,17 +83,26 @@ impl Meshed {
 
     /// The system for all parameters at once. It is refused if [`Problem::obstacle`] finds one: use a [`Sampler`] then.
     pub fn system(&self) -> Result<Discretisation, Error> {
-        self.discretise(self.expanded()?, self.problem.parameters.len())
+        let (axes, others) = self.plan.coefficients.split_at(self.plan.axes());
+        let diffusion = diffusion::Computed::new(axes, self).map_err(|fault| self.source.blame(fault))?;
+        let diffusion = Diffusion::Computed(Arc::new(diffusion));
+        let problem = self.plan.fill(diffusion, self.expanded(others)?, self.problem.parameters.len());
+        problem.discretise(&self.space).map_err(|error| match error {
+            // Threads meet a formula's faults in any order, so the first is sought afresh.
+            certnet_fem::Error::Misfit { role: Role::Diffusion, .. } => {
+                self.expanded(axes).err().unwrap_or_else(|| self.refusal(&error))
+            }
+            _ => self.refusal(&error),
+        })
     }
 
-    /// Each coefficient of the plan, as a polynomial in the unit variables.
-    fn expanded(&self) -> Result<Vec<Field>, Error> {
-        let fields = self.plan.coefficients.iter().map(|coefficient| coefficient.expand(&self.problem, &self.fields));
+    /// Each of `coefficients`, as a polynomial in the unit variables.
+    fn expanded(&self, coefficients: &[coefficient::Coefficient]) -> Result<Vec<Field>, Error> {
+        let fields = coefficients.iter().map(|coefficient| coefficient.expand(&self.problem, &self.fields));
         fields.collect::<Result<_, _>>().map_err(|fault| self.source.blame(fault))
     }
 
-    fn discretise(&self, fields: Vec<Field>, parameters: usize) -> Result<Discretisation, Error> {
-        let system = self.plan.fill(fields, parameters).discretise(&self.space);
-        system.map_err(|error| self.source.blame(blame::locate(self, &error)))
+    fn refusal(&self, error: &certnet_fem::Error) -> Error {
+        self.source.blame(blame::locate(self, error))
     }
 }

@@ -12,21 +12,25 @@ use super::{Fault, MAX_FIELD_VALUES};
 /// What the modes need to know of the mesh, apart from the sites.
 pub(super) struct Fields {
     dimension: usize,
-    bounds: [Point; 2],
     /// For each field, a bound on Σ |ψ_j| over its unlisted terms, anywhere in the bounding box.
     tails: Vec<Bound>,
     /// For each field that has a covariance.
     eigenmodes: Vec<Option<KarhunenLoeve>>,
+    /// The sines at no point, with as many listed as any field has.
+    sines: Sines,
 }
 
 impl Fields {
     pub fn new(problem: &Problem, mesh: &Mesh) -> Result<Self, Fault> {
         let (dimension, bounds) = (mesh.dimension(), mesh.bounding_box());
-        let mut fields = Self { dimension, bounds, tails: Vec::new(), eigenmodes: Vec::new() };
+        let sines = Sines::new(dimension, bounds, &[]);
+        let mut fields = Self { dimension, tails: Vec::new(), eigenmodes: Vec::new(), sines };
         for field in &problem.fields {
             check_size(field, mesh.cell_count())?;
-            if let Modes::Series { basis: Some(basis), .. } = &field.modes {
-                check_axes(basis, dimension)?;
+            match &field.modes {
+                Modes::Series { basis: Some(basis), .. } => check_axes(basis, dimension)?,
+                Modes::Series { basis: None, .. } => fields.sines.list(field.weights.len()),
+                Modes::Covariance { .. } => {}
             }
             fields.tails.push(if field.infinite { tail(problem, field, bounds)? } else { Bound::ZERO });
             fields.eigenmodes.push(eigenmodes(field, mesh)?);
@@ -166,9 +170,7 @@ impl<'a> Sites<'a> {
                 if let Some(basis) = basis {
                     return Ok(self.basis(basis, j)?.map(|value| scale * value));
                 }
-                let sines = self
-                    .sines
-                    .get_or_insert_with(|| Sines::new(self.fields.dimension, self.fields.bounds, self.points));
+                let sines = self.sines.get_or_insert_with(|| self.fields.sines.at(self.points));
                 Ok(sines.mode(position, scale).into())
             }
             Modes::Covariance { std, .. } => loop {

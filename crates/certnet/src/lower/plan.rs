@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use certnet_affine::Extreme;
-use certnet_fem::{self as fem, Condition, Field, Point, Role, Selection, Space};
+use certnet_fem::{self as fem, Condition, Field, Order, Point, Role, Selection, Space};
 use certnet_problem::{BoundaryKind, Diffusion, Formula, Pde, Piece, Problem, Quantity, Support};
 
 use super::Fault;
@@ -27,7 +27,11 @@ impl Plan {
         let dimension = space.mesh().dimension();
         pde.formulas().into_iter().try_for_each(|(formula, _)| check_axes(formula, dimension))?;
         let picker = Picker::new(space.mesh());
-        let cells = Cells { picker: &picker, space, sites: Arc::new(space.cell_sites()) };
+        let sites = match space.order() {
+            Order::P1 => Arc::clone(picker.cell_centroids()),
+            Order::P2 => Arc::new(space.cell_sites()),
+        };
+        let cells = Cells { picker: &picker, space, sites };
         problem.fields.iter().try_for_each(|field| check_size(field, cells.sites.len()))?;
 
         let mut coefficients = cells.diffusion(pde, notes)?;
@@ -68,13 +72,18 @@ impl Plan {
         Ok(Self { coefficients, facets, outputs, resolutions })
     }
 
-    /// The finite-element problem with one of `fields` for each coefficient.
-    pub fn fill(&self, fields: Vec<Field>, parameters: usize) -> fem::Problem {
-        let (mut axes, mut reaction, mut source) = (Vec::new(), Field::default(), Field::default());
+    /// The number of coefficients that make the diffusion.
+    pub fn axes(&self) -> usize {
+        self.coefficients.iter().take_while(|coefficient| coefficient.role == Role::Diffusion).count()
+    }
+
+    /// The finite-element problem with one of `fields` for each coefficient after those of the diffusion.
+    pub fn fill(&self, diffusion: fem::Diffusion, fields: Vec<Field>, parameters: usize) -> fem::Problem {
+        let (mut reaction, mut source) = (Field::default(), Field::default());
         let (mut conditions, mut transfer) = (Vec::new(), Field::default());
-        for (coefficient, field) in self.coefficients.iter().zip(fields) {
+        for (coefficient, field) in self.coefficients[self.axes()..].iter().zip(fields) {
             match coefficient.role {
-                Role::Diffusion => axes.push(field),
+                Role::Diffusion => unreachable!("the diffusion comes first"),
                 Role::Reaction => reaction = field,
                 Role::Source => source = field,
                 Role::Held(_) => conditions.push(Condition::Held(field)),
@@ -85,8 +94,6 @@ impl Plan {
                 }
             }
         }
-        let diffusion =
-            if axes.len() == 1 { fem::Diffusion::Isotropic(axes.remove(0)) } else { fem::Diffusion::ByAxis(axes) };
         let boundaries =
             self.facets.iter().cloned().zip(conditions).map(|(facets, condition)| fem::Boundary { facets, condition });
         fem::Problem {

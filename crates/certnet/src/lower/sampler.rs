@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use certnet_fem::{Discretisation, Field, Role};
+use certnet_fem::{Diffusion, Discretisation, Field, Role};
 use certnet_gpc::MultiIndex;
 use certnet_problem::{Leaf, Staged, Values};
 
@@ -49,13 +49,17 @@ impl Sampler {
             let terms = self.sum(at, point)?.finish().map(|values| (MultiIndex::zero(), values));
             Ok(Field { terms: terms.into_iter().collect(), unlisted: None })
         };
-        self.meshed.discretise((0..self.prepared.len()).map(field).collect::<Result<_, Error>>()?, 0)
+        let mut axes: Vec<Field> = (0..self.prepared.len()).map(field).collect::<Result<_, Error>>()?;
+        let others = axes.split_off(self.meshed.plan.axes());
+        let diffusion = if axes.len() == 1 { Diffusion::Isotropic(axes.remove(0)) } else { Diffusion::ByAxis(axes) };
+        let system = self.meshed.plan.fill(diffusion, others, 0).discretise(&self.meshed.space);
+        system.map_err(|error| self.meshed.refusal(&error))
     }
 
     /// The diffusion (`diffusion`, or `diffusion_x` and so on), and any `reaction` and `source`, at the cells' sites.
     pub fn cell_values(&self, point: &[f64]) -> Result<Vec<(String, Vec<f64>)>, Error> {
         let coefficients = &self.meshed.plan.coefficients;
-        let by_axis = coefficients[1].role == Role::Diffusion;
+        let by_axis = self.meshed.plan.axes() > 1;
         let mut named = Vec::new();
         for (at, Coefficient { role, sites, patches }) in coefficients.iter().enumerate() {
             let name = match role {
@@ -75,7 +79,9 @@ impl Sampler {
             let sites = patch.members.as_ref().map_or(coefficient.sites.len(), Vec::len);
             let values =
                 formula.evaluate(point, |f| weighted(&modes[f], &point[problem.fields[f].weights.clone()], sites));
-            coefficient.check_finite(patch, &values, fields).map_err(|fault| source.blame(fault))?;
+            if values.first_not_finite().is_some() {
+                patch.check_finite(&values, &coefficient.points(patch), fields).map_err(|fault| source.blame(fault))?;
+            }
             patch.add_to(&mut sum, values, coefficient.sites.len());
         }
         Ok(sum)

@@ -1,6 +1,7 @@
 //! The cells and facets that names and conditions pick.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use certnet_fem::{Group, Mesh, Point};
 use certnet_problem::{Formula, Leaf, Selector, Suggestion, Values};
@@ -12,13 +13,17 @@ const ALL: &str = "all";
 
 pub(super) struct Picker<'a> {
     mesh: &'a Mesh,
-    cell_centroids: OnceCell<Vec<Point>>,
+    cell_centroids: OnceCell<Arc<Vec<Point>>>,
     outer_centroids: OnceCell<Vec<Point>>,
 }
 
 impl<'a> Picker<'a> {
     pub fn new(mesh: &'a Mesh) -> Self {
         Self { mesh, cell_centroids: OnceCell::new(), outer_centroids: OnceCell::new() }
+    }
+
+    pub fn cell_centroids(&self) -> &Arc<Vec<Point>> {
+        self.cell_centroids.get_or_init(|| Arc::new(self.mesh.cell_centroids()))
     }
 
     pub fn all_cells(&self) -> Vec<u32> {
@@ -30,9 +35,7 @@ impl<'a> Picker<'a> {
         self.union(selectors, "cell", |selector| match (self.mesh.region(&selector.text), &selector.condition) {
             (Some(_), Some(_)) => Err(ambiguous(selector)),
             (Some(region), None) => Ok(region.members.clone()),
-            (None, Some(condition)) => {
-                self.where_true(condition, self.cell_centroids.get_or_init(|| self.mesh.cell_centroids()))
-            }
+            (None, Some(condition)) => self.where_true(condition, self.cell_centroids()),
             (None, None) if selector.text.eq_ignore_ascii_case(ALL) => Ok(self.all_cells()),
             (None, None) if self.mesh.boundary(&selector.text).is_some() => {
                 let fault = format!("`{}` is a boundary, and a region is needed here", selector.text);

@@ -34,7 +34,8 @@ impl Sum {
         let count = members.map_or(sites, <[u32]>::len);
         let nonzero = match &values {
             Values::Uniform(value) => count * usize::from(*value != 0.0),
-            Values::Varying(values) => values.iter().filter(|&&value| value != 0.0).count(),
+            // Past this count the sum is dense, whatever the rest holds.
+            Values::Varying(values) => values.iter().filter(|&&value| value != 0.0).take(sites / SPARSE + 1).count(),
         };
         let site = |at: usize| members.map_or(at as u32, |members| members[at]);
         match self {

@@ -24,7 +24,7 @@ pub fn listed_terms(source: &Source, share: f64) -> Result<Option<usize>, Error>
 
     let meshed = Meshed::new(source, &problem, 0)?;
     let mut largest = 0f64;
-    for (coefficient, field) in meshed.plan.coefficients.iter().zip(meshed.expanded()?) {
+    for (coefficient, field) in meshed.plan.coefficients.iter().zip(meshed.expanded(&meshed.plan.coefficients)?) {
         largest = largest.max(unlisted_share(&field, coefficient.sites.len(), coefficient.is_in_matrix()));
     }
     let finite = problem.parameters.len() - TRIAL * infinite().count();

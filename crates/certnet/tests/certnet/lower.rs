@@ -277,3 +277,20 @@ fn an_outflow_inside_the_mesh_needs_a_condition_there() {
     assert!(error.starts_with("p.toml:5: the outflow is taken at (0.5, 0.5), inside the mesh"), "{error}");
     assert_near(&solve(&system("joint").unwrap().system, &[0.0]), &[1.0], 1e-14);
 }
+
+#[test]
+fn a_diffusion_is_the_same_in_blocks_as_on_all_cells_at_once() {
+    for order in [1, 2] {
+        let text = format!(
+            r#"mesh = {{ box.cells = [31, 23], order = {order} }}
+            parameters.k.range = [1, 2]
+            fields.w = {{ count = 5, basis = "sine", amplitude = 0.2, decay = 1 }}
+            equation.diffusion = {{ all = "1 + w", "x + y > 1.1" = ["k * (1 + x)", "2 - w"], "y < 0.1" = "k" }}
+            equation.source = 1
+            boundary = [{{ on = "all", value = 0 }}]
+            outputs.sensor.point = [0.6, 0.7]"#
+        );
+        // `outputs` compares the two.
+        assert!(outputs(from_text(&text), &[1.3, 0.9, -0.5, 0.2, 1.0, -1.0])[0] > 0.0);
+    }
+}

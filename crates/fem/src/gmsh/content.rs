@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{GmshFault, GmshMesh};
-use crate::catalogue::{Catalogue, NONE, key};
+use crate::catalogue::{Buckets, NONE, by_runs, key};
 use crate::{Group, Mesh, Point};
 
 /// The most groups that an element may be in, on average, in a mesh whose groups have over a million members.
@@ -52,10 +52,23 @@ pub(super) struct Content {
 /// The elements of one dimension.
 #[derive(Default)]
 struct Layer {
-    /// The corners of each element, padded with [`NONE`].
-    corners: Vec<[u32; 4]>,
-    labels: Vec<u32>,
+    elements: Vec<Element>,
     higher_order: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Element {
+    /// Padded with [`NONE`].
+    corners: [u32; 4],
+    label: u32,
+}
+
+/// The cells of a mesh.
+struct Cells {
+    corners: Vec<u32>,
+    /// The cells that have each label.
+    labelled: Vec<Vec<u32>>,
+    split_quadrilaterals: usize,
 }
 
 impl Content {
@@ -68,59 +81,84 @@ impl Content {
         })
     }
 
-    pub(super) fn add(&mut self, kind: ElementType, mut corners: [u32; 4], label: u32) {
-        corners[kind.corners..].fill(NONE);
+    #[inline]
+    pub(super) fn add(&mut self, kind: ElementType, corners: [u32; 4], label: u32) {
+        let corners = std::array::from_fn(|at| if at < kind.corners { corners[at] } else { NONE });
         let layer = &mut self.layers[kind.dimension];
-        layer.corners.push(corners);
-        layer.labels.push(label);
+        layer.elements.push(Element { corners, label });
         layer.higher_order |= kind.nodes > kind.corners;
     }
 
     pub(super) fn into_mesh(mut self) -> Result<GmshMesh, GmshFault> {
-        let dimension = (1..=3).rfind(|&at| !self.layers[at].corners.is_empty()).ok_or(GmshFault::NoCells)?;
+        let dimension = (1..=3).rfind(|&at| !self.layers[at].elements.is_empty()).ok_or(GmshFault::NoCells)?;
         let ranges = self.ranges(dimension);
         let size = ranges.iter().map(|(low, high)| high - low).fold(0.0, f64::max);
         self.flatten(dimension, ranges, size)?;
-        self.sort_by_place(dimension, ranges.map(|range| range.0), size);
-        let layer = &self.layers[dimension];
+        self.sort_nodes(ranges.map(|range| range.0), size);
+        let Layer { elements, higher_order } = std::mem::take(&mut self.layers[dimension]);
+        let Cells { corners, labelled, split_quadrilaterals } = self.cells(dimension, elements);
+        let regions = self.groups(dimension, labelled)?;
 
-        // Version 2 repeats an element for each group that it is in.
-        let keys: Vec<[u32; 4]> = layer.corners.iter().map(|&corners| key(corners)).collect();
-        let catalogue = Catalogue::new(self.nodes.len(), &keys);
-        let (mut cells, mut firsts, mut split_quadrilaterals) = (Vec::new(), vec![NONE; catalogue.keys.len()], 0);
-        let mut spans = Vec::with_capacity(keys.len());
-        for (&corners, &id) in layer.corners.iter().zip(&catalogue.ids) {
-            let (first, is_quadrilateral) = (&mut firsts[id as usize], dimension == 2 && corners[3] != NONE);
-            if *first == NONE {
-                *first = (cells.len() / (dimension + 1)) as u32;
-                if is_quadrilateral {
-                    cells.extend(self.split(corners));
+        let (mut sides, mut labelled) = (Vec::new(), vec![Vec::new(); self.labels.len()]);
+        for (side, Element { corners, label }) in (0..).zip(&self.layers[dimension - 1].elements) {
+            if dimension == 3 && corners[3] != NONE {
+                return Err(GmshFault::Unsupported { shapes: "quadrilateral faces" });
+            }
+            sides.extend_from_slice(&corners[..dimension]);
+            labelled[*label as usize].push(side);
+        }
+        let boundaries = self.groups(dimension - 1, labelled)?;
+        let mesh = Mesh::new(dimension, self.nodes, corners, regions, &sides, boundaries)?;
+        Ok(GmshMesh { mesh, higher_order, split_quadrilaterals })
+    }
+
+    /// The distinct elements as simplices, ordered by their groups and then their nodes. So neighbours in memory share
+    /// their nodes and their material.
+    fn cells(&self, dimension: usize, elements: Vec<Element>) -> Cells {
+        let lowest = |element: &Element| element.corners.into_iter().fold(NONE, u32::min);
+        let sorted = Buckets::new(self.nodes.len(), elements.iter().map(|element| (lowest(element), *element)));
+        drop(elements);
+        let repeats = repeats(&sorted, self.nodes.len());
+        let count = |element: &Element| 1 + u32::from(dimension == 2 && element.corners[3] != NONE);
+
+        let mut firsts = vec![0; sorted.items.len()];
+        repeats.iter().for_each(|&[repeat, _]| firsts[repeat] = NONE);
+        let mut next = vec![0; self.labels.len() + 1];
+        for (element, _) in sorted.items.iter().zip(&firsts).filter(|&(_, &first)| first != NONE) {
+            next[element.label as usize + 1] += count(element);
+        }
+        (0..self.labels.len()).for_each(|label| next[label + 1] += next[label]);
+        let mut labelled: Vec<Vec<u32>> = next.windows(2).map(|ends| (ends[0]..ends[1]).collect()).collect();
+        let (mut corners, mut split_quadrilaterals) = (vec![0; next[self.labels.len()] as usize * (dimension + 1)], 0);
+        for (element, first) in sorted.items.iter().zip(&mut firsts).filter(|(_, first)| **first != NONE) {
+            *first = next[element.label as usize];
+            next[element.label as usize] += count(element);
+            let corners = &mut corners[*first as usize * (dimension + 1)..];
+            match dimension {
+                3 => corners[..4].copy_from_slice(&element.corners),
+                _ if count(element) == 1 => corners[..=dimension].copy_from_slice(&element.corners[..=dimension]),
+                _ => {
+                    corners[..6].copy_from_slice(&self.split(element.corners));
                     split_quadrilaterals += 1;
-                } else {
-                    cells.extend_from_slice(&corners[..=dimension]);
                 }
             }
-            spans.push(*first..*first + 1 + u32::from(is_quadrilateral));
         }
-        let regions = self.groups(dimension, |element| spans[element].clone())?;
-
-        let below = &self.layers[dimension - 1];
-        if dimension == 3 && below.corners.iter().any(|corners| corners[3] != NONE) {
-            return Err(GmshFault::Unsupported { shapes: "quadrilateral faces" });
+        for [repeat, original] in repeats {
+            let (element, first) = (&sorted.items[repeat], firsts[original]);
+            labelled[element.label as usize].extend(first..first + count(element));
         }
-        let sides: Vec<u32> = below.corners.iter().flat_map(|corners| &corners[..dimension]).copied().collect();
-        let boundaries = self.groups(dimension - 1, |side| side as u32..side as u32 + 1)?;
-        let higher_order = layer.higher_order;
-        let mesh = Mesh::new(dimension, self.nodes, cells, regions, &sides, boundaries)?;
-        Ok(GmshMesh { mesh, higher_order, split_quadrilaterals })
+        Cells { corners, labelled, split_quadrilaterals }
     }
 
     /// The lowest and highest coordinate of the cells, along each axis.
     fn ranges(&self, dimension: usize) -> [(f64, f64); 3] {
+        let mut used = vec![false; self.nodes.len() + 1];
+        for element in &self.layers[dimension].elements {
+            element.corners.iter().for_each(|&node| used[self.nodes.len().min(node as usize)] = true);
+        }
         let range = |axis: usize| {
-            let used =
-                self.layers[dimension].corners.iter().flatten().filter_map(|&node| self.nodes.get(node as usize));
-            used.fold((f64::MAX, f64::MIN), |(low, high), node| (low.min(node[axis]), high.max(node[axis])))
+            let used = self.nodes.iter().zip(&used).filter(|&(_, &used)| used);
+            used.fold((f64::MAX, f64::MIN), |(low, high), (node, _)| (low.min(node[axis]), high.max(node[axis])))
         };
         [0, 1, 2].map(range)
     }
@@ -138,30 +176,21 @@ impl Content {
         Ok(())
     }
 
-    /// Orders the nodes along a Z curve, and the cells by their groups and then their nodes. A mesher's own order is
-    /// nearly random; in this one, neighbours in memory share their nodes and their material.
-    fn sort_by_place(&mut self, dimension: usize, origin: Point, size: f64) {
-        let place = |node: &Point| {
-            let steps = [0, 1, 2].map(|axis| ((node[axis] - origin[axis]) / size * 65535.0) as u16);
-            (0..16)
-                .rev()
-                .fold(0, |code, bit| steps.iter().fold(code, |code, step| code << 1 | u64::from(step >> bit & 1)))
+    /// Orders the nodes along a Z curve. A mesher's own order is nearly random.
+    fn sort_nodes(&mut self, origin: Point, size: f64) {
+        let place = |(node, at): (&Point, u32)| {
+            let [x, y, z] = [0, 1, 2].map(|axis| spread(((node[axis] - origin[axis]) / size * 65535.0) as u16));
+            u128::from(x << 2 | y << 1 | z) << 32 | u128::from(at)
         };
-        let order = sorted(self.nodes.iter().map(place));
+        let mut order: Vec<u128> = self.nodes.iter().zip(0..).map(place).collect();
+        order.sort_unstable();
+        let order = order.iter().map(|&key| key as u32 as usize);
         let mut numbers = vec![0; order.len()];
-        (0..).zip(&order).for_each(|(number, &node)| numbers[node] = number);
-        self.nodes = order.iter().map(|&node| self.nodes[node]).collect();
-        for corner in self.layers.iter_mut().flat_map(|layer| layer.corners.as_flattened_mut()) {
-            *corner = numbers.get(*corner as usize).copied().unwrap_or(NONE);
+        (0..).zip(order.clone()).for_each(|(number, node)| numbers[node] = number);
+        self.nodes = order.map(|node| self.nodes[node]).collect();
+        for element in self.layers.iter_mut().flat_map(|layer| &mut layer.elements) {
+            element.corners = element.corners.map(|corner| numbers.get(corner as usize).copied().unwrap_or(NONE));
         }
-
-        let Layer { corners, labels, .. } = &mut self.layers[dimension];
-        let place = |(corners, &label): (&[u32; 4], &u32)| {
-            u64::from(label) << 32 | u64::from(corners.iter().fold(NONE, |a, &b| a.min(b)))
-        };
-        let order = sorted(corners.iter().zip(&*labels).map(place));
-        *corners = order.iter().map(|&cell| corners[cell]).collect();
-        *labels = order.iter().map(|&cell| labels[cell]).collect();
     }
 
     /// Two triangles that meet in the diagonal from the first corner, unless that one leaves the quadrilateral or
@@ -176,19 +205,16 @@ impl Content {
         if balance(first) >= 0.01 * balance(second) { first } else { second }
     }
 
-    /// The groups of one dimension, by number. `members` gives the cells or sides that an element became.
-    fn groups(
-        &self,
-        dimension: usize,
-        members: impl Fn(usize) -> std::ops::Range<u32>,
-    ) -> Result<Vec<Group>, GmshFault> {
-        let labels = self.layers[dimension].labels.iter().map(|&label| &self.labels[label as usize]);
-        if labels.clone().map(Vec::len).sum::<usize>() > (MAX_OVERLAP * labels.len()).max(1_000_000) {
+    /// The groups of one dimension, by number, from the cells or sides that have each label.
+    fn groups(&self, dimension: usize, labelled: Vec<Vec<u32>>) -> Result<Vec<Group>, GmshFault> {
+        let pairs = || self.labels.iter().zip(&labelled).filter(|(_, members)| !members.is_empty());
+        let memberships: usize = pairs().map(|(numbers, members)| numbers.len() * members.len()).sum();
+        if memberships > (MAX_OVERLAP * labelled.iter().map(Vec::len).sum::<usize>()).max(1_000_000) {
             return Err(GmshFault::TooManyGroups { limit: MAX_OVERLAP });
         }
         let mut numbered = BTreeMap::<i32, Vec<u32>>::new();
-        for (element, numbers) in labels.enumerate() {
-            numbers.iter().for_each(|&number| numbered.entry(number).or_default().extend(members(element)));
+        for (numbers, members) in pairs() {
+            numbers.iter().for_each(|&number| numbered.entry(number).or_default().extend(members));
         }
         // Groups with one name are one group.
         let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
@@ -204,9 +230,27 @@ impl Content {
     }
 }
 
-/// The positions of the keys, from the smallest to the largest.
-fn sorted(keys: impl Iterator<Item = u64>) -> Vec<usize> {
-    let mut keys: Vec<u128> = keys.zip(0..).map(|(key, at)| u128::from(key) << 64 | at).collect();
-    keys.sort_unstable();
-    keys.into_iter().map(|key| key as u64 as usize).collect()
+/// The position of each element that repeats an earlier one, with that of the earliest. Version 2 of the format repeats
+/// an element for each group that it is in.
+fn repeats(by_lowest_node: &Buckets<Element>, nodes: usize) -> Vec<[usize; 2]> {
+    by_runs(nodes, |run, repeats| {
+        let mut keys = Vec::new();
+        for node in run {
+            keys.clear();
+            keys.extend(by_lowest_node.get(node).iter().zip(by_lowest_node.span(node)).map(|(element, at)| {
+                let [_, b, c, d] = key(element.corners);
+                [b, c, d, at as u32].into_iter().fold(0, |all, part| all << 32 | u128::from(part))
+            }));
+            keys.sort_unstable();
+            for equal in keys.chunk_by(|a, b| a >> 32 == b >> 32) {
+                repeats.extend(equal[1..].iter().map(|&repeat| [repeat, equal[0]].map(|key| key as u32 as usize)));
+            }
+        }
+    })
+}
+
+/// Moves bit k to bit 3 k.
+fn spread(bits: u16) -> u64 {
+    let steps = [(16, 0xff00_00ff), (8, 0xf0_0f00_f00f), (4, 0x0c30_c30c_30c3), (2, 0x2492_4924_9249)];
+    steps.into_iter().fold(u64::from(bits), |bits, (shift, mask)| (bits | bits << shift) & mask)
 }

@@ -109,20 +109,41 @@ impl<'a> Scanner<'a> {
     }
 
     /// A count or a tag.
-    #[inline]
+    #[inline(always)]
     pub(super) fn size(&mut self, expected: &'static str) -> Result<u64> {
         match self.binary {
             Some(encoding) if encoding.wide => self.raw(encoding, expected).map(u64::from_le_bytes),
             Some(encoding) => self.raw(encoding, expected).map(|bytes| u32::from_le_bytes(bytes).into()),
-            None => self.text(expected),
+            None => self.short_number().map_or_else(|| self.text(expected), Ok),
         }
+    }
+
+    /// The next word, if it is up to seven digits after one blank, as most of a file is. No branch depends on its length.
+    #[inline]
+    fn short_number(&mut self) -> Option<u64> {
+        const BYTES: u64 = 0x0101_0101_0101_0101;
+        let (blank, word) = self.bytes[self.next..].split_first()?;
+        let word = word.first_chunk::<8>()?;
+        let digits = u64::from_le_bytes(*word) ^ (BYTES * u64::from(b'0'));
+        let length = ((digits | digits.wrapping_add(6 * BYTES)) & (0xf0 * BYTES)).trailing_zeros() as usize / 8;
+        if length == 0 || !blank.is_ascii_whitespace() || !word.get(length)?.is_ascii_whitespace() {
+            return None;
+        }
+        (self.last, self.next) = (self.next + 1, self.next + 1 + length);
+        // Neighbours are joined into numbers of 2, 4 and 8 digits.
+        let joins = [(10, 8, 0x00ff_00ff_00ff_00ff), (100, 16, 0x0000_ffff_0000_ffff), (10_000, 32, 0xffff_ffff)];
+        let join = |all: u64, (base, bits, mask): (u64, u32, u64)| (all.wrapping_mul(base) + (all >> bits)) & mask;
+        Some(joins.into_iter().fold(digits << (64 - 8 * length), join))
     }
 
     #[inline]
     pub(super) fn real(&mut self, expected: &'static str) -> Result<f64> {
         match self.binary {
             Some(encoding) => self.raw(encoding, expected).map(f64::from_le_bytes),
-            None => self.text(expected),
+            None => {
+                let word = self.word();
+                fast_float2::parse(word).map_err(|_| self.unexpected(expected, word))
+            }
         }
     }
 
@@ -136,5 +157,20 @@ impl<'a> Scanner<'a> {
     pub(super) fn plausible(&self, count: u64, what: &'static str) -> Result<usize> {
         let fits = count <= (self.bytes.len() - self.next) as u64 / 2;
         if fits { Ok(count as usize) } else { Err(self.error(GmshFault::FalseCount { what, count })) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_the_standard_library_reads_them() {
+        let digits = (1..=12).flat_map(|length| ["908172635445", "999999999999"].map(|digits| &digits[..length]));
+        for word in digits.chain(["0", "007", "+5", "-5", "1.5", "12a", "1:", "1/", "1\u{e9}"]) {
+            for text in [format!(" {word} 1 2 3 4"), format!("\r\n{word}\r\n1 2 3 4"), format!("\t{word}")] {
+                assert_eq!(Scanner::new(text.as_bytes()).size("a size").ok(), word.parse().ok(), "{text:?}");
+            }
+        }
     }
 }

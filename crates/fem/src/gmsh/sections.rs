@@ -6,6 +6,7 @@ use super::content::{Content, ElementType};
 use super::scanner::{Encoding, Scanner};
 use super::{GmshError, GmshFault};
 use crate::Point;
+use crate::catalogue::NONE;
 
 type Result<T> = std::result::Result<T, GmshError>;
 
@@ -42,7 +43,8 @@ struct Reader<'a> {
 /// The position of each node, by tag: in a table while the tags are near their count, and in a map otherwise.
 #[derive(Default)]
 struct NodeTags {
-    table: Vec<Option<u32>>,
+    /// [`NONE`] for a tag that is not here.
+    table: Vec<u32>,
     map: HashMap<u64, u32>,
     count: u32,
 }
@@ -50,14 +52,14 @@ struct NodeTags {
 impl NodeTags {
     #[inline]
     fn get(&self, tag: u64) -> Option<u32> {
-        let listed = usize::try_from(tag).ok().and_then(|tag| *self.table.get(tag)?);
-        listed.or_else(|| self.map.get(&tag).copied())
+        let listed = usize::try_from(tag).ok().and_then(|tag| self.table.get(tag).copied());
+        listed.filter(|&node| node != NONE).or_else(|| self.map.get(&tag).copied())
     }
 
     fn push(&mut self, tag: u64) {
         if tag < 16 * u64::from(self.count) + (1 << 20) {
-            self.table.resize(self.table.len().max(tag as usize + 1), None);
-            self.table[tag as usize] = Some(self.count);
+            self.table.resize(self.table.len().max(tag as usize + 1), NONE);
+            self.table[tag as usize] = self.count;
         } else {
             self.map.insert(tag, self.count);
         }
@@ -215,6 +217,7 @@ impl Reader<'_> {
         ElementType::new(number).map_err(|fault| self.scanner.error(fault))
     }
 
+    #[inline(always)]
     fn element_nodes(&mut self, kind: ElementType, label: u32) -> Result<()> {
         let mut corners = [0; 4];
         for at in 0..kind.nodes {

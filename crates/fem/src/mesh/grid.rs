@@ -31,7 +31,7 @@ impl Mesh {
         };
         let nodes: Vec<Point> =
             lattice(steps.map(|n| n + 1)).map(|at| std::array::from_fn(|k| coordinate(k, at[k]))).collect();
-        let mut cells = Vec::new();
+        let mut cells = Vec::with_capacity((dimension + 1) * walks.len() * divisions.iter().product::<usize>());
         for [_, j, k] in lattice([1, steps[1].max(1), steps[2].max(1)]) {
             for (walk, i) in walks.iter().flat_map(|walk| (0..steps[0]).map(move |i| (*walk, i))) {
                 let mut node = i + j * strides[1] + k * strides[2];

@@ -1,17 +1,24 @@
 //! Meshes of lines, triangles or tetrahedra, with named regions and boundaries.
 
+mod facets;
 mod grid;
 mod refine;
 
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
 pub(crate) use refine::Midpoints;
 
-use crate::catalogue::{Catalogue, NONE, key};
+use crate::catalogue::NONE;
 use crate::error::position;
-use crate::geometry::{Simplex, mean};
+use crate::geometry::{Measure, Simplex, mean};
 use crate::{Error, Point};
 
 /// The most cells that a mesh may have. With P2 elements the limit is a tenth of this.
 pub const MAX_CELLS: usize = 10_000_000;
+
+/// The cells that one task takes.
+const RUN: usize = 16_384;
 
 /// A named or numbered set of cells or of facets.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,10 +40,13 @@ pub struct Mesh {
     dimension: usize,
     nodes: Vec<Point>,
     cells: Vec<u32>,
+    /// The measure of each cell.
+    measures: Vec<Measure>,
     facets: Vec<u32>,
     exterior: usize,
     regions: Vec<Group>,
     boundaries: Vec<Group>,
+    part_roots: OnceLock<Vec<u32>>,
 }
 
 impl Mesh {
@@ -51,7 +61,8 @@ impl Mesh {
         sides: &[u32],
         boundaries: Vec<Group>,
     ) -> Result<Self, Error> {
-        let within = |items: &[u32], count: usize| items.iter().all(|&item| (item as usize) < count);
+        let within =
+            |items: &[u32], count: usize| items.iter().copied().max().is_none_or(|item| (item as usize) < count);
         let valid = (1..=3).contains(&dimension)
             && !cells.is_empty()
             && cells.len().is_multiple_of(dimension + 1)
@@ -64,8 +75,9 @@ impl Mesh {
         }
         check_cell_count((cells.len() / (dimension + 1)) as u64, MAX_CELLS)?;
         regions.iter_mut().for_each(Group::tidy);
-        let mut mesh = Self { dimension, nodes, cells, facets: Vec::new(), exterior: 0, regions, boundaries };
-        mesh.check_cells()?;
+        let (measures, facets, part_roots) = Default::default();
+        let mut mesh = Self { dimension, nodes, cells, measures, facets, exterior: 0, regions, boundaries, part_roots };
+        mesh.measure_cells()?;
         mesh.find_facets(sides)?;
         mesh.drop_unused_nodes();
         Ok(mesh)
@@ -74,7 +86,7 @@ impl Mesh {
     /// The mesh with every coordinate multiplied by `factor`, as for a change of unit.
     pub fn scaled(mut self, factor: f64) -> Result<Self, Error> {
         self.nodes.iter_mut().flatten().for_each(|coordinate| *coordinate *= factor);
-        self.check_cells().map(|()| self)
+        self.measure_cells().map(|()| self)
     }
 
     /// 1, 2 or 3.
@@ -114,7 +126,8 @@ impl Mesh {
 
     /// The centroid of each cell.
     pub fn cell_centroids(&self) -> Vec<Point> {
-        self.cells().map(|cell| mean(&self.nodes, cell)).collect()
+        let cells = self.cells.par_chunks_exact(self.dimension + 1).with_min_len(RUN);
+        cells.map(|cell| mean(&self.nodes, cell)).collect()
     }
 
     /// The centroid of each facet.
@@ -152,13 +165,21 @@ impl Mesh {
 
     /// The length, area or volume of the whole mesh.
     pub fn volume(&self) -> f64 {
-        self.cells().map(|cell| self.simplex(cell).measure().value).sum()
+        self.measures.iter().map(|measure| measure.value).sum()
     }
 
     /// The length, area or volume of some cells.
     pub fn volume_of(&self, cells: &[u32]) -> f64 {
-        let size = self.dimension + 1;
-        cells.iter().map(|&cell| self.simplex(&self.cells[cell as usize * size..][..size]).measure().value).sum()
+        cells.iter().map(|&cell| self.measures[cell as usize].value).sum()
+    }
+
+    pub(crate) fn measures(&self) -> &[Measure] {
+        &self.measures
+    }
+
+    /// The nodes of all cells, and those of all facets.
+    pub(crate) fn corners(&self) -> [&[u32]; 2] {
+        [&self.cells, &self.facets]
     }
 
     /// The number of parts that share no node.
@@ -167,7 +188,11 @@ impl Mesh {
     }
 
     /// For each node, the first node of its connected part.
-    pub(crate) fn part_roots(&self) -> Vec<u32> {
+    pub(crate) fn part_roots(&self) -> &[u32] {
+        self.part_roots.get_or_init(|| self.find_part_roots())
+    }
+
+    fn find_part_roots(&self) -> Vec<u32> {
         // Union-find in which a parent never comes after its child.
         let mut parents: Vec<u32> = (0..self.nodes.len() as u32).collect();
         let root = |parents: &mut [u32], mut node: u32| {
@@ -178,9 +203,13 @@ impl Mesh {
             node
         };
         for cell in self.cells() {
+            let mut joined = root(&mut parents, cell[0]);
             for &node in &cell[1..] {
-                let (a, b) = (root(&mut parents, cell[0]), root(&mut parents, node));
-                parents[a.max(b) as usize] = a.min(b);
+                let other = root(&mut parents, node);
+                if other != joined {
+                    parents[joined.max(other) as usize] = joined.min(other);
+                    joined = joined.min(other);
+                }
             }
         }
         (0..parents.len()).for_each(|node| parents[node] = parents[parents[node] as usize]);
@@ -197,47 +226,29 @@ impl Mesh {
         position(mean(&self.nodes, corners), self.dimension)
     }
 
-    fn check_cells(&self) -> Result<(), Error> {
-        self.cells().try_for_each(|cell| match self.simplex(cell).quality() {
-            quality if quality >= 1e-12 => Ok(()),
-            quality => Err(Error::DegenerateCell { position: self.place(cell), quality }),
-        })
+    /// Finds each cell's measure, and refuses the first that is degenerate.
+    fn measure_cells(&mut self) -> Result<(), Error> {
+        let mut measures = std::mem::take(&mut self.measures);
+        measures.resize(self.cell_count(), Measure::default());
+        let runs = self.cells.par_chunks(RUN * (self.dimension + 1)).zip(measures.par_chunks_mut(RUN));
+        let fault = runs.find_map_first(|(cells, measures)| match self.dimension {
+            1 => self.measure::<2>(cells, measures).err(),
+            2 => self.measure::<3>(cells, measures).err(),
+            _ => self.measure::<4>(cells, measures).err(),
+        });
+        self.measures = measures;
+        fault.map_or(Ok(()), Err)
     }
 
-    /// Lists the facets, and turns the boundaries' members from positions in `sides` into facets.
-    fn find_facets(&mut self, sides: &[u32]) -> Result<(), Error> {
-        let dimension = self.dimension;
-        let mut list = Vec::with_capacity(self.cells.len());
-        for cell in self.cells() {
-            let [a, b, c, d] = key(cell.iter().copied());
-            list.extend_from_slice(&[[b, c, d], [a, c, d], [a, b, d], [a, b, c]][..=dimension]);
-        }
-        let catalogue = Catalogue::new(self.nodes.len(), &list);
-        let mut owners = vec![0u32; catalogue.keys.len()];
-        catalogue.ids.iter().for_each(|&id| owners[id as usize] += 1);
-        if let Some(id) = owners.iter().position(|&count| count > 2) {
-            return Err(Error::OverlappingCells { position: self.place(&catalogue.keys[id][..dimension]) });
-        }
-
-        let (mut numbers, mut facets) = (vec![NONE; owners.len()], Vec::new());
-        let mut number = |id: usize| {
-            if numbers[id] == NONE {
-                numbers[id] = (facets.len() / dimension) as u32;
-                facets.extend_from_slice(&catalogue.keys[id][..dimension]);
+    fn measure<const CORNERS: usize>(&self, cells: &[u32], measures: &mut [Measure]) -> Result<(), Error> {
+        for (cell, measure) in cells.as_chunks::<CORNERS>().0.iter().zip(measures) {
+            let simplex = Simplex::new(&self.nodes, cell, CORNERS - 1);
+            *measure = simplex.measure();
+            match simplex.quality(*measure) {
+                1e-12.. => {}
+                quality => return Err(Error::DegenerateCell { position: self.place(cell), quality }),
             }
-            numbers[id]
-        };
-        self.exterior = (0..owners.len()).filter(|&id| owners[id] == 1).map(&mut number).fold(0, |count, _| count + 1);
-        let mut boundaries = std::mem::take(&mut self.boundaries);
-        for boundary in &mut boundaries {
-            for member in &mut boundary.members {
-                let side = &sides[*member as usize * dimension..][..dimension];
-                let loose = || Error::LooseFacet { name: boundary.name.clone(), position: self.place(side) };
-                *member = number(catalogue.find(key(side.iter().copied())).ok_or_else(loose)?);
-            }
-            boundary.tidy();
         }
-        (self.facets, self.boundaries) = (facets, boundaries);
         Ok(())
     }
 
@@ -249,8 +260,10 @@ impl Mesh {
             (self.nodes[count], *number) = (self.nodes[node], count as u32);
             count += 1;
         }
-        self.nodes.truncate(count);
-        self.cells.iter_mut().chain(&mut self.facets).for_each(|node| *node = numbers[*node as usize]);
+        if count < self.nodes.len() {
+            self.nodes.truncate(count);
+            self.cells.iter_mut().chain(&mut self.facets).for_each(|node| *node = numbers[*node as usize]);
+        }
     }
 }
 

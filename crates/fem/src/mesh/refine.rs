@@ -1,7 +1,7 @@
 //! Nodes at the midpoints of edges, for P2 elements and uniform refinement.
 
 use super::{Group, MAX_CELLS, Mesh, check_cell_count};
-use crate::catalogue::{Catalogue, key};
+use crate::catalogue::{distinct_edges, key};
 use crate::element::edges;
 use crate::geometry::mean;
 use crate::{Error, Point};
@@ -18,8 +18,8 @@ impl Midpoints {
         let ends = |simplex: &[u32], [a, b]: [usize; 2]| key::<2>([simplex[a], simplex[b]]);
         let simplices = || mesh.cells().chain(mesh.facets());
         let list: Vec<_> = simplices().flat_map(|s| edges(s.len()).iter().map(move |&edge| ends(s, edge))).collect();
-        let catalogue = Catalogue::new(mesh.nodes.len(), &list);
-        let mut midpoints = catalogue.ids.iter().map(|id| mesh.nodes.len() as u32 + id);
+        let (distinct, positions) = distinct_edges(mesh.nodes.len(), &list);
+        let mut midpoints = positions.iter().map(|id| mesh.nodes.len() as u32 + id);
         let [cells, facets] = [mesh.cells(), mesh.facets()].map(|simplices| {
             let mut all = Vec::new();
             for simplex in simplices {
@@ -28,7 +28,7 @@ impl Midpoints {
             }
             all
         });
-        let nodes = mesh.nodes.iter().copied().chain(catalogue.keys.iter().map(|edge| mean(&mesh.nodes, edge)));
+        let nodes = mesh.nodes.iter().copied().chain(distinct.iter().map(|edge| mean(&mesh.nodes, edge)));
         Self { nodes: nodes.collect(), cells, facets }
     }
 

@@ -8,18 +8,21 @@ use rayon::prelude::*;
 use super::coefficients::{Affine, Coefficients};
 use super::corner::Corner;
 use super::lanes::vectorised;
+use super::pattern::pattern;
 use super::profile::Weights;
 use super::rows::{Kind, Rows, Shape};
 use super::tile::{Scratch, Tile};
 use super::{FiniteElements, summation_depth};
-use crate::catalogue::{Catalogue, NONE};
 use crate::error::position;
 use crate::geometry::MARGIN;
 use crate::space::{Member, Patch};
-use crate::{Error, Field, Numbering, Role, Space, Values};
+use crate::{ComputedDiffusion, Error, Field, Numbering, Role, Space, Values};
 
 /// What to integrate on a run of elements, and with which coefficients.
-type Forms<'a> = dyn Fn(&[Member]) -> Result<Vec<(Kind, Coefficients)>, Error> + Sync + 'a;
+type Forms = Vec<(Kind, Coefficients)>;
+
+/// The tiles whose diffusion is asked for at once: enough to pay for the call, and few enough to stay in the cache.
+const TILES_AT_ONCE: usize = 2;
 
 /// Collects the forms whose sum is A(y).
 pub(crate) struct Assembler<'a> {
@@ -35,20 +38,39 @@ impl<'a> Assembler<'a> {
 
     /// Adds ∫ a |∇u|², where `fields` has a for all axes or for each.
     pub(crate) fn add_diffusion(&mut self, cells: &Patch<'_>, fields: &[Field]) -> Result<(), Error> {
-        let fields = fields.iter().map(|field| affine(field, Role::Diffusion)).collect::<Result<Vec<_>, _>>()?;
+        let fields = affine_diffusion(fields)?;
+        let tiles = cells.members.par_chunks(tile_size(cells)).map(|run| self.diffusion_tiles(cells, run, &fields));
+        self.extend(tiles.collect())
+    }
+
+    /// As [`Assembler::add_diffusion`], with the fields of only a few tiles in memory at a time.
+    pub(crate) fn add_computed_diffusion(&mut self, cells: &Patch<'_>, a: &dyn ComputedDiffusion) -> Result<(), Error> {
+        let block = |members: &[Member]| -> Result<Vec<_>, Error> {
+            let (part, first) = (cells.part(members), members[0].listed as usize * cells.element().sites.len());
+            let fields = a.fields(first..first + part.sites).filter(|fields| {
+                [1, cells.element().corners - 1].contains(&fields.len())
+                    && fields.iter().all(|field| field.fits(part.sites, self.parameters))
+            });
+            let fields = fields.ok_or(Error::Misfit { role: Role::Diffusion, sites: cells.sites })?;
+            let fields = affine_diffusion(&fields)?;
+            Ok(part.members.chunks(tile_size(cells)).map(|run| self.diffusion_tiles(&part, run, &fields)).collect())
+        };
+        let blocks: Result<Vec<_>, _> = cells.members.par_chunks(TILES_AT_ONCE * tile_size(cells)).map(block).collect();
+        self.extend(blocks?.into_iter().flatten().collect())
+    }
+
+    fn diffusion_tiles(&self, cells: &Patch<'_>, run: &[Member], fields: &[Affine<'_>]) -> Result<Vec<Tile>, Error> {
         let axes_each = (cells.element().corners - 1) / fields.len();
-        self.add(cells, &|members| {
-            // Axes with the same coefficient share a tile, so one layered material does not slow the whole mesh.
-            let mut forms: Vec<(Kind, Coefficients)> = Vec::new();
-            for (at, field) in fields.iter().enumerate() {
-                let (coefficients, end) = (Coefficients::new(cells, members, field)?, (at + 1) * axes_each);
-                match forms.last_mut() {
-                    Some((Kind::Gradient(axes), last)) if *last == coefficients => axes.end = end,
-                    _ => forms.push((Kind::Gradient(end - axes_each..end), coefficients)),
-                }
+        // Axes with the same coefficient share a tile, so one layered material does not slow the whole mesh.
+        let mut forms = Forms::new();
+        for (at, field) in fields.iter().enumerate() {
+            let (coefficients, end) = (Coefficients::new(cells, run, field)?, (at + 1) * axes_each);
+            match forms.last_mut() {
+                Some((Kind::Gradient(axes), last)) if *last == coefficients => axes.end = end,
+                _ => forms.push((Kind::Gradient(end - axes_each..end), coefficients)),
             }
-            Ok(forms)
-        })
+        }
+        Ok(self.tiles_of(cells, run, forms))
     }
 
     /// Adds ∫ c u² over `patch`, with `field` as c.
@@ -57,16 +79,17 @@ impl<'a> Assembler<'a> {
             return Ok(());
         }
         let field = affine(field, role)?;
-        self.add(patch, &|members| Ok(vec![(Kind::Value, Coefficients::new(patch, members, &field)?)]))
+        let tiles_of = |run| Ok(self.tiles_of(patch, run, vec![(Kind::Value, Coefficients::new(patch, run, &field)?)]));
+        self.extend(patch.members.par_chunks(tile_size(patch)).map(tiles_of).collect())
     }
 
-    fn add(&mut self, patch: &Patch<'_>, forms: &Forms<'_>) -> Result<(), Error> {
-        let elements = if patch.element().sites.len() == 1 { 256 } else { 32 };
-        let tiles_of = |members: &[Member]| -> Result<Vec<Tile>, Error> {
-            let acting = forms(members)?.into_iter().filter(|form| form.1.means().iter().any(|&mean| mean != 0.0));
-            Ok(acting.map(|(kind, coefficients)| self.tile(patch, members, &kind, coefficients)).collect())
-        };
-        let tiles: Vec<_> = patch.members.par_chunks(elements).map(tiles_of).collect();
+    fn tiles_of(&self, patch: &Patch<'_>, run: &[Member], forms: Forms) -> Vec<Tile> {
+        let acting = forms.into_iter().filter(|form| form.1.means().iter().any(|&mean| mean != 0.0));
+        acting.map(|(kind, coefficients)| self.tile(patch, run, &kind, coefficients)).collect()
+    }
+
+    /// Takes the tiles of each run, or gives the gravest of their errors.
+    fn extend(&mut self, tiles: Vec<Result<Vec<Tile>, Error>>) -> Result<(), Error> {
         let lowest = |error: &Error| if let Error::NotPositive { lowest, .. } = error { *lowest } else { f64::MIN };
         let errors = tiles.iter().filter_map(|tile| tile.as_ref().err());
         if let Some(error) = errors.min_by(|a, b| lowest(a).total_cmp(&lowest(b))) {
@@ -129,7 +152,7 @@ impl<'a> Assembler<'a> {
         }
         let (mesh, roots) = (space.mesh(), space.mesh().part_roots());
         let mut anchored = vec![false; roots.len()];
-        for (node, &root) in (0..).zip(&roots) {
+        for (node, &root) in (0..).zip(roots) {
             anchored[root as usize] |= anchors[self.numbering.row(node) as usize];
         }
         roots.iter().find(|&&root| !anchored[root as usize]).map_or(Ok(()), |&root| {
@@ -137,6 +160,15 @@ impl<'a> Assembler<'a> {
             Err(Error::Floating { position, parts: mesh.part_count() })
         })
     }
+}
+
+/// The elements in a tile.
+fn tile_size(patch: &Patch<'_>) -> usize {
+    if patch.element().sites.len() == 1 { 256 } else { 32 }
+}
+
+fn affine_diffusion(fields: &[Field]) -> Result<Vec<Affine<'_>>, Error> {
+    fields.iter().map(|field| affine(field, Role::Diffusion)).collect()
 }
 
 fn affine(field: &Field, role: Role) -> Result<Affine<'_>, Error> {
@@ -150,35 +182,6 @@ fn affine(field: &Field, role: Role) -> Result<Affine<'_>, Error> {
     }
     terms.sort_unstable_by_key(|term| term.0);
     Ok(Affine { role, terms, unlisted: field.unlisted.as_ref() })
-}
-
-/// The pattern, and each tile's slots in it. Entries that are computed as zero are left out, which gives a box the
-/// stencil of 5 or 7 points and a much sparser factor.
-fn pattern(tiles: &[Tile], unknowns: usize) -> (Pattern, Vec<Vec<u32>>) {
-    let mut list: Vec<[u32; 2]> = (0..unknowns as u32).map(|row| [row, row]).collect();
-    let mut scratch = Scratch::default();
-    let mut list_entries = |tile: &Tile| {
-        tile.begin_matrix(&mut scratch);
-        let mut items = Vec::with_capacity(tile.shape.entries().count() * tile.elements);
-        for (i, k) in tile.shape.entries() {
-            if i == k {
-                items.extend(tile.corner(i).map(|row| if (row as usize) < unknowns { row } else { NONE }));
-                continue;
-            }
-            tile.matrix_entry((i, k), &mut scratch);
-            for (element, (a, b)) in tile.corner(i).zip(tile.corner(k)).enumerate() {
-                let mut entries = scratch.entry[element..].iter().step_by(tile.elements);
-                let kept = (a.max(b) as usize) < unknowns && entries.any(|&entry| entry != 0.0);
-                items.push(if kept { list.len() as u32 } else { NONE });
-                list.extend(kept.then_some([a.min(b), a.max(b)]));
-            }
-        }
-        items
-    };
-    let mut slots: Vec<_> = tiles.iter().map(&mut list_entries).collect();
-    let Catalogue { starts, keys, ids } = Catalogue::new(unknowns, &list);
-    slots.iter_mut().flatten().filter(|item| **item != NONE).for_each(|item| *item = ids[*item as usize]);
-    (Pattern { starts, rows: keys.iter().map(|key| key[1]).collect() }, slots)
 }
 
 /// 2 η S + γ S² at each site, where γ covers the sums that carry Gᵀ G or Gᵀ g into a node's total.

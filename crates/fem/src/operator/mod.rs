@@ -15,6 +15,7 @@ mod assembler;
 mod coefficients;
 mod corner;
 mod lanes;
+mod pattern;
 mod profile;
 mod project;
 mod rows;

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use certnet_bound::Bound;
-use nalgebra::Vector3;
 
 use crate::element::Element;
 use crate::geometry::MARGIN;
@@ -67,47 +66,97 @@ impl Rows {
     pub(super) fn new(patch: &Patch<'_>, members: &[Member], kind: &Kind) -> Self {
         let (element, shape) = (patch.element(), Shape::new(patch.element(), kind));
         let sites = members.len() * element.sites.len();
-        let mut rows = Self {
-            values: vec![0.0; shape.rows * shape.inputs * sites],
-            sizes: vec![0.0; sites],
-            errors: vec![0.0; sites],
+        let measures: Vec<_> = members.iter().map(|&member| patch.measure(member)).collect();
+        let frames = match kind {
+            Kind::Gradient(_) => Frames::new(patch, members),
+            Kind::Value => Frames::default(),
         };
         // Let H be G's formula with every term made positive. Then |G − G*| ≤ (measure's error + γ_roundings) H, and
         // forming d and G d adds γ_(inputs + 1) H |d|.
         let rounding = Bound::gamma(element.roundings + shape.inputs + 1).get();
-        for (at, &member) in members.iter().enumerate() {
-            let simplex = patch.simplex(member);
-            let measure = simplex.measure();
-            for (site, table) in (at..).step_by(members.len()).zip(&element.sites) {
-                let (mut next, mut squares, mut magnitudes) = (site, 0.0, 0.0);
-                let mut push = |value: f64, magnitude: f64| {
-                    rows.values[next] = value;
-                    next += sites;
-                    squares += value * value;
-                    magnitudes += magnitude * magnitude;
-                };
-                let root = (table.weight * measure.value).sqrt();
-                if let Kind::Gradient(axes) = kind {
-                    let frame = simplex.frame();
-                    let scale = root / frame.determinant.abs();
-                    for axis in axes.clone() {
-                        let (cofactors, magnitudes) =
-                            (frame.cofactors.map(|c| c[axis]), frame.magnitudes.map(|m| m[axis]));
-                        for &slope in &table.slopes {
-                            let padded = slope.map(|x| x.abs() + element.padding);
-                            push(
-                                scale * Vector3::from(slope).dot(&Vector3::from(cofactors)),
-                                scale * Vector3::from(padded).dot(&Vector3::from(magnitudes)),
-                            );
-                        }
+        let mut values = vec![0.0; shape.rows * shape.inputs * sites];
+        // These first hold the sums of the squares of G and of H.
+        let (mut sizes, mut errors) = (vec![0.0; sites], vec![0.0; sites]);
+        let count = members.len();
+        for (first, table) in (0..).step_by(count).zip(&element.sites) {
+            let (squares, magnitudes) = (&mut sizes[first..][..count], &mut errors[first..][..count]);
+            let mut entries = values.chunks_exact_mut(sites).map(|entry| &mut entry[first..][..count]);
+            let mut next = || entries.next().expect("G has an entry for each row and input");
+            let mut scales: Vec<f64> = measures.iter().map(|measure| (table.weight * measure.value).sqrt()).collect();
+            if let Kind::Gradient(axes) = kind {
+                scales.iter_mut().zip(&frames.determinants).for_each(|(scale, size)| *scale /= size.abs());
+                for axis in axes.clone() {
+                    for &slope in &table.slopes {
+                        let padded = slope.map(|x| x.abs() + element.padding);
+                        let of_frames = combination(slope, &frames.cofactors, axis).zip(combination(
+                            padded,
+                            &frames.magnitudes,
+                            axis,
+                        ));
+                        add_entry(next(), &scales, of_frames, squares, magnitudes);
                     }
-                } else {
-                    table.mass_root.iter().flatten().for_each(|x| push(root * x, root * (x.abs() + element.padding)));
                 }
-                rows.errors[site] = MARGIN * (measure.error + rounding) * magnitudes.sqrt();
-                rows.sizes[site] = MARGIN * squares.sqrt() + rows.errors[site];
+            } else {
+                for &x in table.mass_root.iter().flatten() {
+                    let same = scales.iter().map(|_| (x, x.abs() + element.padding));
+                    add_entry(next(), &scales, same, squares, magnitudes);
+                }
+            }
+            for ((size, error), measure) in squares.iter_mut().zip(magnitudes).zip(&measures) {
+                *error = MARGIN * (measure.error + rounding) * error.sqrt();
+                *size = MARGIN * size.sqrt() + *error;
             }
         }
-        rows
+        Self { values, sizes, errors }
+    }
+}
+
+/// The frames of some cells. Entry `[k][axis]` of a frame is array `3 * axis + k` here.
+#[derive(Default)]
+struct Frames {
+    cofactors: Vec<f64>,
+    magnitudes: Vec<f64>,
+    determinants: Vec<f64>,
+}
+
+impl Frames {
+    fn new(patch: &Patch<'_>, members: &[Member]) -> Self {
+        let count = members.len();
+        let (mut cofactors, mut magnitudes) = (vec![0.0; 9 * count], vec![0.0; 9 * count]);
+        let mut determinants = Vec::with_capacity(count);
+        for (at, &member) in members.iter().enumerate() {
+            let frame = patch.simplex(member).frame();
+            for entry in 0..9 {
+                cofactors[entry * count + at] = frame.cofactors[entry % 3][entry / 3];
+                magnitudes[entry * count + at] = frame.magnitudes[entry % 3][entry / 3];
+            }
+            determinants.push(frame.determinant);
+        }
+        Self { cofactors, magnitudes, determinants }
+    }
+}
+
+/// Σ_k `weights[k]` times entry `[k][axis]`, for each of some [`Frames`].
+#[inline(always)]
+fn combination(weights: [f64; 3], entries: &[f64], axis: usize) -> impl Iterator<Item = f64> {
+    let count = entries.len() / 9;
+    let [a, b, c] = [0, 1, 2].map(|k| &entries[(3 * axis + k) * count..][..count]);
+    a.iter().zip(b).zip(c).map(move |((a, b), c)| weights[0] * a + weights[1] * b + weights[2] * c)
+}
+
+/// Sets one entry of G for each element, and adds to the sums of the squares of G and H. `unscaled` has both entries.
+#[inline(always)]
+fn add_entry(
+    entry: &mut [f64],
+    scales: &[f64],
+    unscaled: impl Iterator<Item = (f64, f64)>,
+    squares: &mut [f64],
+    magnitudes: &mut [f64],
+) {
+    let targets = entry.iter_mut().zip(squares).zip(magnitudes);
+    for (((entry, squares), magnitudes), (scale, (value, magnitude))) in targets.zip(scales.iter().zip(unscaled)) {
+        *entry = scale * value;
+        *squares += *entry * *entry;
+        *magnitudes += (scale * magnitude) * (scale * magnitude);
     }
 }

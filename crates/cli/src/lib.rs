@@ -69,6 +69,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         }
     };
     interrupt::listen();
+    reuse_freed_memory();
     // A panic has printed its own message.
     let status = match panic::catch_unwind(AssertUnwindSafe(|| execute(arguments))).unwrap_or(Ok(Status::Failed)) {
         Ok(status) => status,
@@ -79,6 +80,12 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         }
     };
     interrupt::status().unwrap_or(status as u8)
+}
+
+/// glibc returns each freed block of over 128 KiB to the system, and pays a page fault for every 4 KiB of the next one,
+/// until it has seen a larger block freed (`man mallopt`, `M_MMAP_THRESHOLD`). This one is never touched.
+fn reuse_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
 }
 
 fn in_colour() -> bool {

@@ -90,6 +90,59 @@ MODELS = {
             ("AveragePool", [1], {"kernel_shape": [3, 3], "pads": [1] * 4, "strides": [2, 2], "count_include_pad": 1}),
         ],
     ),
+    "transposed": (
+        PICTURE,
+        [
+            ("ConvTranspose", ["x", weights(4, 3, 3, 2), weights(6)], {"group": 2, "strides": [2, 3], "pads": [1] * 4}),
+            norm(0, 6),
+            ("ConvTranspose", [1, weights(6, 2, 3, 3)], {"strides": [2, 2], "output_padding": [1, 0]}),
+            ("ConvTranspose", [2, weights(2, 2, 4, 3)], {"auto_pad": "SAME_UPPER", "dilations": [1, 2]}),
+        ],
+    ),
+    "gates": (
+        PICTURE,
+        [
+            ("GlobalMaxPool", ["x"], {}),
+            ("HardSigmoid", [0], {}),
+            ("Mul", ["x", 1], {}),
+            ("ReduceMax", ["x", np.array([1, 3])], {}),
+            ("Softplus", [3], {}),
+            ("Div", [2, 4], {}),
+            ("Mul", [5, 5], {}),
+            ("Clip", [6, np.array(0.01, np.float32), np.array(4, np.float32)], {}),
+            ("PRelu", ["x", weights(4, 1, 1)], {}),
+            ("Sub", [7, 8], {}),
+            ("ReduceSum", [9, np.array([2])], {}),
+        ],
+    ),
+    "cuts and pads": (
+        PICTURE,
+        [
+            ("Slice", ["x", np.array([1, -2]), np.array([2**63 - 1, -99]), np.array([1, -1]), np.array([2, -3])], {}),
+            ("Pad", [0, np.array([0, 0, 2, 1, 0, 0, 1, 2])], {"mode": "reflect"}),
+            ("Pad", [1, np.array([0, 1, -1, 0, 0, 0, 1, 2]), np.array(0.5, np.float32)], {}),
+            ("Pad", [2, np.array([0, 0, 2, 0, 0, 0, 0, 3])], {"mode": "edge"}),
+            ("Pad", [3, np.array([0, 1, 2, 0, 0, 0, 0, 3])], {"mode": "wrap"}),
+            ("DepthToSpace", [4], {"blocksize": 2}),
+            ("Gather", [5, np.array([[3, -1], [0, 3]])], {"axis": 2}),
+        ],
+    ),
+    **{
+        f"resize {' '.join(attributes.values())}": (
+            [1, 2, 5, 6],
+            [
+                ("Resize", ["x", weights(0), np.float32([1, 1, 2, 1.5])], attributes),
+                ("Resize", [0, weights(0), weights(0), np.array([1, 2, 7, 11])], attributes),
+            ],
+        )
+        for attributes in [
+            {"mode": "nearest"},
+            {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"},
+            {"mode": "linear"},
+            {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+            {"mode": "cubic", "coordinate_transformation_mode": "pytorch_half_pixel"},
+        ]
+    },
     "signal": ([1, 2, 17], [("Conv", ["x", weights(3, 2, 5), weights(3)], {"strides": [3]}), ("Sigmoid", [0], {})]),
     "fixed batch": (
         [3, 5, 6, 3],

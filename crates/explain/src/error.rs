@@ -66,6 +66,8 @@ pub enum Error {
     NoSuchOutput { index: usize, outputs: usize },
     #[error("the noise has no spread, as when all the input's entries are equal; give its range")]
     FlatNoise,
+    #[error("{method} has no rule for these operators as the model uses them: {operators}; choose another method")]
+    NoRule { method: &'static str, operators: String },
     #[error("{name} must be {allowed}")]
     Setting { name: &'static str, allowed: &'static str },
     #[error("the picture cannot be read: {0}; save it again as PNG or JPEG")]

@@ -41,7 +41,7 @@ mod subject;
 pub use error::{Error, Flaw, ModelError};
 pub use layout::Layout;
 pub use methods::{Baseline, Curve, Estimate, Explanation, Masked, Options};
-pub use network::{Gradients, Network, Score};
+pub use network::{Gradients, Network, Recording, Score};
 pub use noise::Noise;
 pub use picture::{Picture, heat_map};
 pub use subject::{SILENT, Subject, Watcher};

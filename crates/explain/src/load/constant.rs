@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 
 use certnet_onnx::{DataLocation, DataType, Tensor};
 
-use super::{Data, MAX_RANK, Value};
+use super::{MAX_FILE, MAX_RANK, Value};
 use crate::Flaw;
 
 /// The tensor in single precision, which holds every length that a value may have exactly.
@@ -18,6 +18,7 @@ pub(super) fn read(mut tensor: Tensor, folder: Option<&Path>) -> Result<Value, F
     let values: Vec<f32> = match tensor.data_type() {
         DataType::Int64 => tensor.values::<i64>()?.into_iter().map(|value| value as f32).collect(),
         DataType::Int32 => tensor.values::<i32>()?.into_iter().map(|value| value as f32).collect(),
+        DataType::Double => tensor.values::<f64>()?.into_iter().map(|value| value as f32).collect(),
         _ => tensor.values()?,
     };
     if !values.iter().all(|value| value.is_finite()) {
@@ -27,7 +28,8 @@ pub(super) fn read(mut tensor: Tensor, folder: Option<&Path>) -> Result<Value, F
         return Err(Flaw::Size);
     }
     let shape = tensor.dims.iter().map(|&length| length as usize).collect();
-    Ok(Value { shape, data: Data::Constant(values.into()) })
+    let is_whole = matches!(tensor.data_type(), DataType::Int64 | DataType::Int32);
+    Ok(Value { is_whole, ..Value::constant(shape, values) })
 }
 
 fn external(tensor: &Tensor, folder: Option<&Path>) -> Result<Vec<u8>, Flaw> {
@@ -44,10 +46,12 @@ fn external(tensor: &Tensor, folder: Option<&Path>) -> Result<Vec<u8>, Flaw> {
     if !path.starts_with(folder) || !path.is_file() {
         return Err(Flaw::Elsewhere(name.into()));
     }
+    // No type that is read has over 8 bytes an entry.
+    let most = tensor.dims.iter().fold(8, |bytes: u64, &length| bytes.saturating_mul(length as u64)).min(MAX_FILE);
     let read = || {
         let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
         file.seek(SeekFrom::Start(offset))?;
-        file.take(length.unwrap_or(u64::MAX).min(super::MAX_FILE)).read_to_end(&mut bytes)?;
+        file.take(length.unwrap_or(u64::MAX).min(most + 1)).read_to_end(&mut bytes)?;
         let whole = length.is_none_or(|length| length == bytes.len() as u64);
         whole.then_some(bytes).ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))
     };

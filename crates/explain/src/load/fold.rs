@@ -1,5 +1,7 @@
 //! Folds scalings and biases into the layer before them. It saves work, and relevance propagation needs it.
 
+use std::sync::Arc;
+
 use crate::network::{Layer, Linear, Operation, Pattern};
 
 fn sources(operation: &mut Operation) -> Vec<&mut usize> {
@@ -7,6 +9,7 @@ fn sources(operation: &mut Operation) -> Vec<&mut usize> {
         Operation::Input => Vec::new(),
         Operation::Affine { terms, .. } => terms.iter_mut().map(|(from, _)| from).collect(),
         Operation::Activation(from, _) | Operation::MaxPool(from, _) => vec![from],
+        Operation::Product(factors) => factors.iter_mut().collect(),
     }
 }
 
@@ -17,10 +20,8 @@ pub(super) fn fold(mut layers: Vec<Layer>) -> Vec<Layer> {
     let (mut kept, mut positions) = (Vec::<Layer>::new(), Vec::<usize>::new());
     for mut layer in layers {
         if let Operation::Affine { terms, bias } = &layer.operation
-            && let [(from, Linear { pattern: Pattern::Sparse(links), weights })] = &terms[..]
+            && let [(from, Linear { pattern: Pattern::Diagonal, weights, .. })] = &terms[..]
             && readers[*from] == 1
-            && kept[positions[*from]].size == layer.size
-            && links.iter().copied().eq((0..layer.size as u32).map(|at| [at, at]))
             && absorb(&mut kept[positions[*from]].operation, weights, bias)
         {
             positions.push(positions[*from]);
@@ -37,18 +38,32 @@ pub(super) fn fold(mut layers: Vec<Layer>) -> Vec<Layer> {
 /// Makes `operation` give factor · y + shift in place of y, if entries that share weights have the same factor.
 fn absorb(operation: &mut Operation, factors: &[f32], shifts: &[f32]) -> bool {
     let Operation::Affine { terms, bias } = operation else { return false };
-    let [(_, Linear { pattern, weights })] = &mut terms[..] else { return false };
-    let (depth, run) = match pattern {
-        Pattern::Dense { inputs } => (*inputs, 1),
-        Pattern::Convolution { window, .. } => (window.channels * window.taps(), window.positions()),
+    let [(_, Linear { pattern, weights, .. })] = &mut terms[..] else { return false };
+    // A channel is `run` adjacent entries that share weights, and those come in pieces of `length`.
+    let (run, channels, length) = match *pattern {
+        Pattern::Dense { inputs } => (1, weights.len() / inputs, inputs),
+        Pattern::Convolution { window, transposed: false, .. } => {
+            (window.positions(), factors.len() / window.positions(), window.channels * window.taps())
+        }
+        Pattern::Convolution { window, groups, transposed: true } => {
+            (factors.len() / (window.channels * groups), window.channels * groups, window.taps())
+        }
+        Pattern::Diagonal => (1, factors.len(), 1),
         Pattern::Sparse(_) => return false,
     };
-    let rows = weights.len() / depth;
-    if factors.iter().enumerate().any(|(at, &factor)| factor != factors[at / run % rows * run]) {
+    if factors.iter().enumerate().any(|(at, &factor)| factor != factors[at / run % channels * run]) {
         return false;
     }
-    for (row, factor) in weights.chunks_mut(depth).zip(factors.iter().step_by(run)) {
-        row.iter_mut().for_each(|weight| *weight *= factor);
+    let pieces = weights.len() / length;
+    let channel = |piece: usize| match *pattern {
+        Pattern::Convolution { window, groups, transposed: true } => {
+            piece / (pieces / groups) * window.channels + piece % window.channels
+        }
+        _ => piece,
+    };
+    for (piece, weights) in Arc::make_mut(weights).chunks_mut(length).enumerate() {
+        let factor = factors[channel(piece) * run];
+        weights.iter_mut().for_each(|weight| *weight *= factor);
     }
     bias.iter_mut().zip(factors).zip(shifts).for_each(|((bias, factor), shift)| *bias = *bias * factor + shift);
     true

@@ -1,9 +1,11 @@
 //! From an ONNX file to a [`Network`]. Every shape is checked here, so that running the network cannot fail.
 
 mod arithmetic;
+mod axes;
 mod constant;
 mod fold;
 mod node;
+mod operators;
 mod shapes;
 mod sliding;
 
@@ -11,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use certnet_onnx::{DataType, Message, Model, Node, ValueInfo};
 
@@ -26,42 +28,12 @@ const MAX_VALUE: usize = 1 << 24;
 /// The most entries in all constants, values and weights together. VGG-16 has 305 million.
 const MAX_TOTAL: usize = 1 << 30;
 const MAX_RANK: usize = 8;
-
-type Lowering = fn(&mut Builder, &Call) -> Result<Value, Flaw>;
-
-const OPERATORS: [(&str, Lowering); 27] = [
-    ("Add", arithmetic::sum),
-    ("AveragePool", sliding::average_pool),
-    ("BatchNormalization", arithmetic::batch_normalisation),
-    ("Concat", shapes::concat),
-    ("Constant", shapes::constant),
-    ("Conv", sliding::convolution),
-    ("Div", arithmetic::scale),
-    ("Dropout", |_, call| call.input(0).cloned()),
-    ("Flatten", shapes::flatten),
-    ("Gather", shapes::gather),
-    ("Gemm", arithmetic::dense),
-    ("GlobalAveragePool", shapes::mean),
-    ("Identity", |_, call| call.input(0).cloned()),
-    ("LeakyRelu", |builder, call| builder.activation(call, Activation::Relu(call.float("alpha", 0.01)))),
-    ("MatMul", arithmetic::dense),
-    ("MaxPool", sliding::max_pool),
-    ("Mul", arithmetic::scale),
-    ("ReduceMean", shapes::mean),
-    ("Relu", |builder, call| builder.activation(call, Activation::Relu(0.0))),
-    ("Reshape", shapes::reshape),
-    ("Shape", shapes::shape),
-    ("Sigmoid", |builder, call| builder.activation(call, Activation::Sigmoid)),
-    ("Squeeze", shapes::squeeze),
-    ("Sub", arithmetic::sum),
-    ("Tanh", |builder, call| builder.activation(call, Activation::Tanh)),
-    ("Transpose", shapes::transpose),
-    ("Unsqueeze", shapes::unsqueeze),
-];
+/// The most outputs of a Split.
+const MAX_PARTS: usize = 4096;
 
 #[derive(Clone)]
 enum Data {
-    Constant(Rc<[f32]>),
+    Constant(Arc<Vec<f32>>),
     Layer(usize),
 }
 
@@ -69,9 +41,23 @@ enum Data {
 struct Value {
     shape: Vec<usize>,
     data: Data,
+    /// Whether the file holds it as integers, whose quotients are rounded.
+    is_whole: bool,
 }
 
 impl Value {
+    fn constant(shape: Vec<usize>, entries: Vec<f32>) -> Self {
+        Self { shape, data: Data::Constant(entries.into()), is_whole: false }
+    }
+
+    fn scalar(entry: f32) -> Self {
+        Self::constant(Vec::new(), vec![entry])
+    }
+
+    fn layer(&self) -> Result<usize, Flaw> {
+        if let Data::Layer(layer) = self.data { Ok(layer) } else { Err(Flaw::NotVariable(0)) }
+    }
+
     fn size(&self) -> usize {
         self.shape.iter().product()
     }
@@ -83,6 +69,8 @@ struct Builder {
     /// The batch size that the file fixes, or 1. The layers are built for one sample either way.
     batch: usize,
     entries: usize,
+    /// That of the node in hand.
+    operator: &'static str,
 }
 
 /// The entries of a value with this shape, within the limits.
@@ -101,8 +89,22 @@ impl Builder {
         let size = checked_size(&shape)?;
         self.keep_samples_apart(shape.first().is_some_and(|&samples| samples != 1))?;
         self.spend(size)?;
-        self.layers.push(Layer { operation, size });
-        Ok(Value { shape, data: Data::Layer(self.layers.len() - 1) })
+        self.layers.push(Layer { operation, size, operator: self.operator });
+        Ok(Value { shape, data: Data::Layer(self.layers.len() - 1), is_whole: false })
+    }
+
+    fn constant(&mut self, shape: Vec<usize>, entries: Vec<f32>) -> Result<Value, Flaw> {
+        self.spend(entries.len())?;
+        Ok(Value::constant(shape, entries))
+    }
+
+    /// A value's shape as the file means it, with its own batch size.
+    fn lengths(&self, value: &Value) -> Vec<usize> {
+        let mut shape = value.shape.clone();
+        if let (Data::Layer(_), Some(first @ 1)) = (&value.data, shape.first_mut()) {
+            *first = self.batch;
+        }
+        shape
     }
 
     fn affine(&mut self, shape: Vec<usize>, terms: Vec<(usize, Linear)>, bias: Vec<f32>) -> Result<Value, Flaw> {
@@ -115,9 +117,19 @@ impl Builder {
         self.affine(shape, terms, bias)
     }
 
+    fn activate(&mut self, value: &Value, activation: Activation) -> Result<Value, Flaw> {
+        match &value.data {
+            &Data::Layer(from) => self.push(value.shape.clone(), Operation::Activation(from, activation)),
+            Data::Constant(entries) => {
+                let mut entries = entries.to_vec();
+                activation.apply(&mut entries);
+                self.constant(value.shape.clone(), entries)
+            }
+        }
+    }
+
     fn activation(&mut self, call: &Call, activation: Activation) -> Result<Value, Flaw> {
-        let (from, shape) = call.variable(0)?;
-        self.push(shape.into(), Operation::Activation(from, activation))
+        self.activate(call.input(0)?, activation)
     }
 
     /// Fails if a node `mixes` the samples of a fixed batch.
@@ -149,15 +161,16 @@ fn lower(model: Model, folder: Option<&Path>) -> Result<Network, ModelError> {
     let weights = BTreeSet::from_iter(graph.initializer.iter().map(|tensor| &tensor.name));
     graph.input.retain(|input| !weights.contains(&input.name));
     let softmax = graph.node.pop_if(|node| {
-        node.op_type == "Softmax" && node.output.iter().eq(graph.output.iter().map(|output| &output.name))
+        matches!(node.op_type.as_str(), "Softmax" | "LogSoftmax")
+            && node.output.iter().eq(graph.output.iter().map(|output| &output.name))
     });
-    let lowerings = lowerings(&graph.node)?;
+    let operators = operators::of(&graph.node)?;
     let ([input], [output]) = (&graph.input[..], &graph.output[..]) else {
         return Err(ModelError::Signature { inputs: graph.input.len(), outputs: graph.output.len() });
     };
 
     let (batch, shape) = input_shape(input).ok_or_else(|| ModelError::Input { name: input.name.clone() })?;
-    let mut builder = Builder { layers: Vec::new(), batch, entries: 0 };
+    let mut builder = Builder { layers: Vec::new(), batch, entries: 0, operator: "" };
     let blame = |name: &str, cause| ModelError::Tensor { name: name.into(), cause };
     let first = builder.push(shape.clone(), Operation::Input).map_err(|cause| blame(&input.name, cause))?;
     let mut values = HashMap::from([(input.name.clone(), first)]);
@@ -174,35 +187,28 @@ fn lower(model: Model, folder: Option<&Path>) -> Result<Network, ModelError> {
         name: node.name.clone(),
         cause,
     };
-    for (position, (node, lowering)) in graph.node.iter().zip(lowerings).enumerate() {
-        let value = lowering(&mut builder, &Call { node, values: &values });
-        let value = value.map_err(|cause| blame(position, node, cause))?;
-        values.extend(node.output.first().map(|name| (name.clone(), value)));
+    for (position, (node, (operator, lowering))) in graph.node.iter().zip(operators).enumerate() {
+        builder.operator = operator;
+        for (output, name) in node.output.iter().enumerate().take(if operator == "Split" { MAX_PARTS } else { 1 }) {
+            let call = Call { node, values: &values, output };
+            let mut value = lowering(&mut builder, &call).map_err(|cause| blame(position, node, cause))?;
+            let sets_type = matches!(operator, "Cast" | "ConstantOfShape");
+            value.is_whole |= !sets_type && call.input(0).is_ok_and(|input| input.is_whole);
+            values.insert(name.clone(), value);
+        }
     }
     let last = match &softmax {
-        Some(node) => logits(&Call { node, values: &values }).map_err(|cause| blame(graph.node.len(), node, cause))?,
+        Some(node) => {
+            logits(&Call { node, values: &values, output: 0 }).map_err(|cause| blame(graph.node.len(), node, cause))?
+        }
         None => match values.get(&output.name) {
             Some(&Value { data: Data::Layer(last), .. }) => last,
             _ => return Err(ModelError::Output { name: output.name.clone() }),
         },
     };
     builder.layers.truncate(last + 1);
-    Ok(Network { layers: fold::fold(builder.layers), shape, ends_in_softmax: softmax.is_some() })
-}
-
-/// Each node's lowering, or the names of all operators that have none.
-fn lowerings(nodes: &[Node]) -> Result<Vec<Lowering>, ModelError> {
-    let standard = |node: &Node| matches!(node.domain.as_str(), "" | "ai.onnx");
-    let find = |node: &Node| OPERATORS.iter().find(|(name, _)| standard(node) && *name == node.op_type);
-    nodes.iter().map(|node| Some(find(node)?.1)).collect::<Option<_>>().ok_or_else(|| {
-        let name = |node: &Node| match standard(node) {
-            true => node.op_type.clone(),
-            false => format!("{}.{}", node.domain, node.op_type),
-        };
-        let names = BTreeSet::from_iter(nodes.iter().filter(|node| find(node).is_none()).map(name));
-        let known = OPERATORS.map(|(name, _)| name).join(", ") + ", and a final Softmax";
-        ModelError::UnknownOperators { names: Vec::from_iter(names).join(", "), known }
-    })
+    drop(values);
+    Ok(Network::of_layers(fold::fold(builder.layers), shape, softmax.is_some()))
 }
 
 /// The batch size, and the shape for one sample. A vector has no batch axis.

@@ -1,6 +1,7 @@
 //! A node's inputs and attributes.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use certnet_onnx::{Attribute, Node};
 
@@ -11,6 +12,8 @@ use crate::Flaw;
 pub(super) struct Call<'a> {
     pub node: &'a Node,
     pub values: &'a HashMap<String, Value>,
+    /// Which of the node's outputs is wanted.
+    pub output: usize,
 }
 
 impl Call<'_> {
@@ -18,8 +21,10 @@ impl Call<'_> {
         self.node.op_type == operator
     }
 
+    /// Exporters leave an input out by an empty name, or by an empty tensor.
     pub fn has_input(&self, position: usize) -> bool {
-        self.node.input.get(position).is_some_and(|name| !name.is_empty())
+        let is_empty = |name| self.values.get(name).is_some_and(|value| value.shape.contains(&0));
+        self.node.input.get(position).is_some_and(|name| !name.is_empty() && !is_empty(name))
     }
 
     /// An input that has entries.
@@ -32,7 +37,7 @@ impl Call<'_> {
     /// An input's layer and shape.
     pub fn variable(&self, position: usize) -> Result<(usize, &[usize]), Flaw> {
         match self.input(position)? {
-            Value { shape, data: Data::Layer(layer) } => Ok((*layer, shape)),
+            Value { shape, data: Data::Layer(layer), .. } => Ok((*layer, shape)),
             _ => Err(Flaw::NotVariable(position)),
         }
     }
@@ -40,7 +45,15 @@ impl Call<'_> {
     /// An input's entries and shape.
     pub fn constant(&self, position: usize) -> Result<(&[f32], &[usize]), Flaw> {
         match self.input(position)? {
-            Value { shape, data: Data::Constant(entries) } => Ok((entries, shape)),
+            Value { shape, data: Data::Constant(entries), .. } => Ok((entries, shape)),
+            _ => Err(Flaw::NotConstant(position)),
+        }
+    }
+
+    /// As [`Call::constant`], for entries that a layer holds on to.
+    pub fn weights(&self, position: usize) -> Result<(Arc<Vec<f32>>, &[usize]), Flaw> {
+        match self.input(position)? {
+            Value { shape, data: Data::Constant(entries), .. } => Ok((entries.clone(), shape)),
             _ => Err(Flaw::NotConstant(position)),
         }
     }
@@ -57,6 +70,11 @@ impl Call<'_> {
         self.attribute(name).map_or(default, |attribute| attribute.f.unwrap_or(0.0))
     }
 
+    pub fn text(&self, name: &str, default: &'static str) -> &[u8] {
+        let text = self.attribute(name).and_then(|attribute| attribute.s.as_deref());
+        text.filter(|text| !text.is_empty()).unwrap_or(default.as_bytes())
+    }
+
     /// An attribute of `count` lengths, which are at least `least`, and equal to it if it is absent.
     pub fn lengths(&self, name: &'static str, count: usize, least: usize) -> Result<Vec<usize>, Flaw> {
         let Some(attribute) = self.attribute(name) else { return Ok(vec![least; count]) };
@@ -65,12 +83,29 @@ impl Call<'_> {
         lengths.filter(|lengths| lengths.len() == count).ok_or(Flaw::Attribute(name))
     }
 
-    /// Whole numbers that old operator sets give as an attribute, and new ones as the second input.
-    pub fn list(&self, name: &str) -> Result<Vec<i64>, Flaw> {
-        if self.has_input(1) {
-            return Ok(self.constant(1)?.0.iter().map(|&entry| entry as i64).collect());
+    /// Whole numbers that old operator sets give as an attribute, and new ones as the input at `position`.
+    pub fn list(&self, position: usize, name: &str) -> Result<Vec<i64>, Flaw> {
+        if self.has_input(position) {
+            return Ok(self.constant(position)?.0.iter().map(|&entry| entry as i64).collect());
         }
         Ok(self.attribute(name).map_or(Vec::new(), |attribute| attribute.ints.clone()))
+    }
+
+    /// As [`Call::list`], for any numbers.
+    pub fn numbers(&self, position: usize, name: &str) -> Result<Vec<f32>, Flaw> {
+        if self.has_input(position) {
+            return Ok(self.constant(position)?.0.into());
+        }
+        Ok(self.attribute(name).map_or(Vec::new(), |attribute| attribute.floats.clone()))
+    }
+
+    /// As [`Call::list`], for one number.
+    pub fn number(&self, position: usize, name: &'static str, default: f32) -> Result<f32, Flaw> {
+        match self.has_input(position).then(|| self.constant(position)).transpose()? {
+            None => Ok(self.float(name, default)),
+            Some((&[number], _)) => Ok(number),
+            Some(_) => Err(Flaw::Attribute(name)),
+        }
     }
 
     /// A position among `rank`, which counts from the end if it is negative.
@@ -81,7 +116,8 @@ impl Call<'_> {
 
     /// The list `axes`, in order and without repeats.
     pub fn axes(&self, rank: usize) -> Result<Vec<usize>, Flaw> {
-        let mut axes = self.list("axes")?.iter().map(|&axis| self.axis(axis, rank)).collect::<Result<Vec<_>, _>>()?;
+        let mut axes =
+            self.list(1, "axes")?.iter().map(|&axis| self.axis(axis, rank)).collect::<Result<Vec<_>, _>>()?;
         axes.sort_unstable();
         if axes.is_sorted_by(|a, b| a < b) { Ok(axes) } else { Err(Flaw::Attribute("axes")) }
     }

@@ -1,8 +1,11 @@
-//! Operators that rearrange or average entries, and the arithmetic on shapes that exporters write around them.
+//! Operators that rearrange or reduce entries, and the arithmetic on shapes that exporters write around them.
 
+use certnet_onnx::DataType;
+
+use super::arithmetic::common_shape;
 use super::{Builder, Call, Data, MAX_RANK, Value, checked_size};
 use crate::Flaw;
-use crate::network::Linear;
+use crate::network::{Linear, Operation, Slide, Window};
 
 /// The steps between neighbours on each axis, in row-major order.
 fn strides(shape: &[usize]) -> Vec<usize> {
@@ -27,25 +30,26 @@ pub(super) fn broadcast(from: &[usize], to: &[usize]) -> Result<Vec<usize>, Flaw
     Ok(offsets(to, &steps))
 }
 
-fn with_shape(value: &Value, shape: Vec<usize>) -> Result<Value, Flaw> {
+pub(super) fn with_shape(value: &Value, shape: Vec<usize>) -> Result<Value, Flaw> {
     let size = shape.iter().try_fold(1_usize, |size, &length| size.checked_mul(length));
     if size != Some(value.size()) || shape.len() > MAX_RANK {
         return Err(Flaw::Shapes(value.shape.clone(), shape));
     }
-    Ok(Value { shape, data: value.data.clone() })
+    Ok(Value { shape, ..value.clone() })
 }
 
 fn vector(entries: Vec<f32>) -> Value {
-    Value { shape: vec![entries.len()], data: Data::Constant(entries.into()) }
+    Value::constant(vec![entries.len()], entries)
+}
+
+fn whole(value: Value) -> Value {
+    Value { is_whole: true, ..value }
 }
 
 /// The value whose entry k is entry `sources[k]` of `value`.
 fn pick(builder: &mut Builder, value: &Value, shape: Vec<usize>, sources: Vec<usize>) -> Result<Value, Flaw> {
-    builder.spend(sources.len())?;
     match &value.data {
-        Data::Constant(entries) => {
-            Ok(Value { shape, data: Data::Constant(sources.into_iter().map(|at| entries[at]).collect()) })
-        }
+        Data::Constant(entries) => builder.constant(shape, sources.into_iter().map(|at| entries[at]).collect()),
         Data::Layer(layer) => {
             let links = sources.into_iter().enumerate().map(|(to, from)| (to, from, 1.0));
             builder.linear(shape, vec![(*layer, Linear::sparse(links))])
@@ -57,28 +61,60 @@ pub(super) fn constant(_: &mut Builder, call: &Call) -> Result<Value, Flaw> {
     let attribute = call.node.attribute.first().ok_or(Flaw::Attribute("value"))?;
     match (attribute.name.as_str(), &attribute.t) {
         ("value", Some(tensor)) => super::constant::read(tensor.clone(), None),
-        ("value_ints", _) => Ok(vector(attribute.ints.iter().map(|&entry| entry as f32).collect())),
+        ("value_ints", _) => Ok(whole(vector(attribute.ints.iter().map(|&entry| entry as f32).collect()))),
         ("value_floats", _) => Ok(vector(attribute.floats.clone())),
-        ("value_int", _) => with_shape(&vector(vec![call.int("value_int", 0) as f32]), Vec::new()),
-        ("value_float", _) => with_shape(&vector(vec![call.float("value_float", 0.0)]), Vec::new()),
+        ("value_int", _) => Ok(whole(Value::scalar(call.int("value_int", 0) as f32))),
+        ("value_float", _) => Ok(Value::scalar(call.float("value_float", 0.0))),
         _ => Err(Flaw::Attribute("value")),
     }
 }
 
-/// The shape as the file means it, with its own batch size.
-pub(super) fn shape(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
-    let mut shape = call.input(0)?.shape.clone();
-    if let (Ok(_), Some(first @ 1)) = (call.variable(0), shape.first_mut()) {
-        *first = builder.batch;
+/// The constant at `position`, as a shape.
+fn lengths(call: &Call, position: usize) -> Result<Vec<usize>, Flaw> {
+    Ok(call.constant(position)?.0.iter().map(|&length| length as usize).collect())
+}
+
+pub(super) fn constant_of_shape(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    let entry = if call.attribute("value").is_some() { constant(builder, call)? } else { Value::scalar(0.0) };
+    let filled = expanded(builder, &with_shape(&entry, Vec::new())?, &lengths(call, 0)?)?;
+    Ok(Value { is_whole: entry.is_whole, ..filled })
+}
+
+pub(super) fn cast(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    match i32::try_from(call.int("to", 0)).ok().and_then(|to| DataType::try_from(to).ok()) {
+        Some(DataType::Float | DataType::Double) => Ok(Value { is_whole: false, ..call.input(0)?.clone() }),
+        Some(DataType::Int32 | DataType::Int64) => {
+            let (entries, shape) = call.constant(0)?;
+            builder.constant(shape.into(), entries.iter().map(|entry| entry.trunc()).collect()).map(whole)
+        }
+        _ => Err(Flaw::Unsupported("a type other than float, double, int32 and int64")),
     }
+}
+
+/// The value broadcast to the shape `to`.
+pub(super) fn expanded(builder: &mut Builder, value: &Value, to: &[usize]) -> Result<Value, Flaw> {
+    let sources = broadcast(&value.shape, to)?;
+    if sources.len() == value.size() { with_shape(value, to.into()) } else { pick(builder, value, to.into(), sources) }
+}
+
+pub(super) fn expand(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    let (value, mut target) = (call.input(0)?, lengths(call, 1)?);
+    if call.variable(0).is_ok() && target.first() == Some(&builder.batch) && target.len() == value.shape.len() {
+        target[0] = 1;
+    }
+    expanded(builder, value, &common_shape(&value.shape, &target)?)
+}
+
+pub(super) fn shape(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    let shape = builder.lengths(call.input(0)?);
     let rank = shape.len() as i64;
     let end = |at: i64| (if at < 0 { at + rank } else { at }).clamp(0, rank) as usize;
     let part = shape.get(end(call.int("start", 0))..end(call.int("end", rank))).unwrap_or_default();
-    Ok(vector(part.iter().map(|&length| length as f32).collect()))
+    Ok(whole(vector(part.iter().map(|&length| length as f32).collect())))
 }
 
 pub(super) fn reshape(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
-    let (value, mut target) = (call.input(0)?, call.list("shape")?);
+    let (value, mut target) = (call.input(0)?, call.list(1, "shape")?);
     if let (Data::Layer(_), Some(first)) = (&value.data, target.first_mut()) {
         builder.keep_samples_apart(*first > 0 && *first != builder.batch as i64)?;
         *first = if *first == builder.batch as i64 { 1 } else { *first };
@@ -121,7 +157,7 @@ pub(super) fn squeeze(builder: &mut Builder, call: &Call) -> Result<Value, Flaw>
 pub(super) fn unsqueeze(_: &mut Builder, call: &Call) -> Result<Value, Flaw> {
     let value = call.input(0)?;
     let mut shape = value.shape.clone();
-    call.axes(shape.len() + call.list("axes")?.len())?.into_iter().for_each(|axis| shape.insert(axis, 1));
+    call.axes(shape.len() + call.list(1, "axes")?.len())?.into_iter().for_each(|axis| shape.insert(axis, 1));
     with_shape(value, shape)
 }
 
@@ -134,18 +170,29 @@ pub(super) fn transpose(builder: &mut Builder, call: &Call) -> Result<Value, Fla
         return Err(Flaw::Attribute("perm"));
     }
     builder.keep_samples_apart(call.variable(0).is_ok() && order.first() != Some(&0))?;
+    permuted(builder, value, &order)
+}
+
+fn permuted(builder: &mut Builder, value: &Value, order: &[usize]) -> Result<Value, Flaw> {
     let reorder = |lengths: &[usize]| Vec::from_iter(order.iter().map(|&axis| lengths[axis]));
     let shape = reorder(&value.shape);
     let sources = offsets(&shape, &reorder(&strides(&value.shape)));
     pick(builder, value, shape, sources)
 }
 
-/// Entries of a vector, such as a shape.
-pub(super) fn gather(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
-    let (value, (indices, shape)) = (call.input(0)?, call.constant(1)?);
-    let [length] = value.shape[..] else { return Err(Flaw::Unsupported("an input that is not a vector")) };
-    let sources = indices.iter().map(|&index| call.axis(index as i64, length)).collect::<Result<_, _>>();
-    pick(builder, value, shape.into(), sources.map_err(|_| Flaw::Attribute("indices"))?)
+pub(super) fn depth_to_space(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    let side = call.int("blocksize", 0);
+    let (&[samples, depth, height, width], side @ 1..=4096) = (call.variable(0)?.1, side as usize) else {
+        return Err(Flaw::Attribute("blocksize"));
+    };
+    let channels = depth / (side * side);
+    let (blocks, order) = match call.text("mode", "DCR") {
+        b"DCR" => ([samples, side, side, channels, height, width], [0, 3, 4, 1, 5, 2]),
+        b"CRD" => ([samples, channels, side, side, height, width], [0, 1, 4, 2, 5, 3]),
+        _ => return Err(Flaw::Attribute("mode")),
+    };
+    let mixed = permuted(builder, &with_shape(call.input(0)?, blocks.into())?, &order)?;
+    with_shape(&mixed, vec![samples, channels, height * side, width * side])
 }
 
 pub(super) fn concat(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
@@ -170,23 +217,49 @@ pub(super) fn concat(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> 
         start += part.shape[axis] * steps[axis];
     }
     if terms.is_empty() {
-        return Ok(Value { shape, data: Data::Constant(fixed.into()) });
+        return Ok(Value::constant(shape, fixed));
     }
     builder.keep_samples_apart(axis == 0)?;
     builder.affine(shape, terms, fixed)
 }
 
-/// ReduceMean and GlobalAveragePool.
-pub(super) fn mean(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
-    let (layer, from) = call.variable(0)?;
-    let mut axes = if call.is("ReduceMean") { call.axes(from.len())? } else { (2..from.len()).collect() };
-    if axes.is_empty() && call.is("ReduceMean") && call.int("noop_with_empty_axes", 0) == 0 {
-        axes.extend(0..from.len());
-    }
+/// The shape with a length of 1 on each of `axes`.
+fn collapsed(shape: &[usize], axes: &[usize]) -> Vec<usize> {
+    (0..shape.len()).map(|axis| if axes.contains(&axis) { 1 } else { shape[axis] }).collect()
+}
+
+/// The sum over `axes`, or the mean. Those axes stay.
+pub(super) fn reduced(builder: &mut Builder, value: &Value, axes: &[usize], is_mean: bool) -> Result<Value, Flaw> {
     builder.keep_samples_apart(axes.contains(&0))?;
-    let kept = Vec::from_iter((0..from.len()).map(|axis| if axes.contains(&axis) { 1 } else { from[axis] }));
-    let weight = (axes.iter().map(|&axis| from[axis]).product::<usize>() as f32).recip();
-    let links = broadcast(&kept, from)?.into_iter().enumerate().map(|(from, to)| (to, from, weight));
-    let shape = if call.int("keepdims", 1) == 0 { without(from, |axis| axes.contains(&axis)) } else { kept };
-    builder.linear(shape, vec![(layer, Linear::sparse(links))])
+    let (layer, kept) = (value.layer()?, collapsed(&value.shape, axes));
+    let weight = if is_mean { checked_size(&kept)? as f32 / value.size() as f32 } else { 1.0 };
+    let links = broadcast(&kept, &value.shape)?.into_iter().enumerate().map(|(from, to)| (to, from, weight));
+    builder.linear(kept, vec![(layer, Linear::sparse(links))])
+}
+
+/// The maximum over `axes`, which are in order and stay.
+fn maximum(builder: &mut Builder, value: &Value, axes: &[usize]) -> Result<Value, Flaw> {
+    builder.keep_samples_apart(axes.contains(&0))?;
+    axes.chunk_by(|a, b| a + 1 == *b).try_fold(value.clone(), |value, axes| {
+        let parts = [0..axes[0], axes[0]..axes[0] + axes.len(), axes[0] + axes.len()..value.shape.len()];
+        let [channels, length, inner] = parts.map(|part| value.shape[part].iter().product());
+        let down = Slide { input: length, kernel: length, ..Slide::POINT };
+        let window = Window { channels, down, across: Slide { input: inner, output: inner, ..Slide::POINT } };
+        builder.push(collapsed(&value.shape, axes), Operation::MaxPool(value.layer()?, window))
+    })
+}
+
+/// ReduceMean, ReduceSum, ReduceMax and the global pools.
+pub(super) fn reduce(builder: &mut Builder, call: &Call) -> Result<Value, Flaw> {
+    let (value, is_pool) = (call.input(0)?, builder.operator.ends_with("Pool"));
+    let mut axes = if is_pool { (2..value.shape.len()).collect() } else { call.axes(value.shape.len())? };
+    if axes.is_empty() && !is_pool && call.int("noop_with_empty_axes", 0) == 0 {
+        axes.extend(0..value.shape.len());
+    }
+    let result = match builder.operator {
+        "ReduceMax" | "GlobalMaxPool" => maximum(builder, value, &axes)?,
+        operator => reduced(builder, value, &axes, operator != "ReduceSum")?,
+    };
+    let dropped = if call.int("keepdims", 1) == 0 { &axes[..] } else { &[] };
+    with_shape(&result, without(&result.shape, |axis| dropped.contains(&axis)))
 }

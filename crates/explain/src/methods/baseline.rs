@@ -34,13 +34,22 @@ impl Subject<'_> {
         self.layout.side_for(64)
     }
 
+    /// Fails if the method lacks a rule for one of the model's operators, or a setting is out of range.
+    pub fn check_baseline(&self, method: Baseline) -> Result<(), Error> {
+        match method {
+            Baseline::Sensitivity | Baseline::GuidedBackprop => Ok(()),
+            Baseline::SmoothGrad { draws, .. } | Baseline::Lime { draws, .. } | Baseline::Shapley { draws, .. } => {
+                require(draws > 0, "the number of samples", "at least 1")
+            }
+            Baseline::LrpEpsilon { .. } | Baseline::LrpAlphaBeta { .. } | Baseline::DeepTaylor => {
+                self.check_propagation()
+            }
+        }
+    }
+
     /// A relevance for each entry of the input.
     pub fn baseline(&self, method: Baseline, seed: u64, watcher: Watcher) -> Result<Vec<f32>, Error> {
-        if let Baseline::SmoothGrad { draws, .. } | Baseline::Lime { draws, .. } | Baseline::Shapley { draws, .. } =
-            method
-        {
-            require(draws > 0, "the number of samples", "at least 1")?;
-        }
+        self.check_baseline(method)?;
         finite(match method {
             Baseline::Sensitivity => self.smooth_grad(1, 0.0, seed, watcher)?,
             Baseline::SmoothGrad { draws, spread } => self.smooth_grad(draws, spread, seed, watcher)?,

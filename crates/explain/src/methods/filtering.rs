@@ -84,14 +84,15 @@ pub(super) struct Filter<'a> {
 impl<'a> Filter<'a> {
     pub fn new(subject: &'a Subject, noise: Noise) -> Result<Self, Error> {
         require(matches!(subject.score, Score::Raw(_)), "the score of assumed-density filtering", "a raw output")?;
+        subject.network.require_rules("assumed-density filtering", |operation| match operation {
+            Operation::Activation(_, activation) => matches!(activation, Activation::Relu(0.0)),
+            other => !matches!(other, Operation::Product(_)),
+        })?;
         let squares = subject.network.layers.iter().map(|layer| match &layer.operation {
-            Operation::Affine { terms, .. } => Ok(terms.iter().map(|(_, linear)| linear.map(|w| w * w)).collect()),
-            Operation::Input | Operation::MaxPool(..) | Operation::Activation(_, Activation::Relu(0.0)) => {
-                Ok(Vec::new())
-            }
-            _ => Err(Error::Setting { name: "every activation under assumed-density filtering", allowed: "a ReLU" }),
+            Operation::Affine { terms, .. } => terms.iter().map(|(_, linear)| linear.map(|w| w * w)).collect(),
+            _ => Vec::new(),
         });
-        Ok(Self { subject, squares: squares.collect::<Result<_, _>>()?, noise: noise.moments() })
+        Ok(Self { subject, squares: squares.collect(), noise: noise.moments() })
     }
 
     fn zeros(network: &Network) -> Vec<Moments> {
@@ -112,14 +113,15 @@ impl<'a> Filter<'a> {
                 Operation::Affine { terms, bias } => {
                     value[0].clone_from(bias);
                     for ((from, linear), squares) in terms.iter().zip(&self.squares[at]) {
-                        linear.apply(&earlier[*from][0], &mut value[0], 1);
-                        squares.apply(&earlier[*from][1], &mut value[1], 1);
+                        linear.apply(&earlier[*from][0], &mut value[0]);
+                        squares.apply(&earlier[*from][1], &mut value[1]);
                     }
                 }
                 Operation::Activation(from, _) => {
                     (0..layer.size)
                         .for_each(|k| add(value, k, Maximum::new([get(&earlier[*from], k), [0.0; 2]]).moments));
                 }
+                Operation::Product(_) => unreachable!("`new` refuses products"),
                 Operation::MaxPool(from, window) => fold_windows(window, &earlier[*from], |to, covered, maxima| {
                     add(value, to, maxima.last().map_or(get(&earlier[*from], covered[0].1), |last| last.moments));
                 }),
@@ -142,14 +144,15 @@ impl<'a> Filter<'a> {
                 Operation::Input => {}
                 Operation::Affine { terms, .. } => {
                     for ((from, linear), squares) in terms.iter().zip(&self.squares[at]) {
-                        linear.apply_transpose(&above[0], &mut below[*from][0], 1);
-                        squares.apply_transpose(&above[1], &mut below[*from][1], 1);
+                        linear.apply_transpose(&above[0], &mut below[*from][0]);
+                        squares.apply_transpose(&above[1], &mut below[*from][1]);
                     }
                 }
                 Operation::Activation(from, _) => (0..layer.size).for_each(|k| {
                     let [slope, _] = Maximum::new([get(&values[*from], k), [0.0; 2]]).pull_back(get(above, k));
                     add(&mut below[*from], k, slope);
                 }),
+                Operation::Product(_) => unreachable!("`new` refuses products"),
                 Operation::MaxPool(from, window) => fold_windows(window, &values[*from], |to, covered, maxima| {
                     let mut so_far = get(above, to);
                     for (maximum, &(_, source)) in maxima.iter().zip(&covered[1..]).rev() {
@@ -189,8 +192,8 @@ mod tests {
         let pool = Operation::MaxPool(2, Window { channels: 1, down: Slide::POINT, across });
         let relu = Operation::Activation(1, Activation::Relu(0.0));
         let layers = [(Operation::Input, 4), (mixing(5, 4, 0), 5), (relu, 5), (pool, 2), (mixing(1, 2, 3), 1)];
-        let layers = layers.map(|(operation, size)| Layer { operation, size }).into();
-        let network = Network { layers, shape: vec![4], ends_in_softmax: false };
+        let layers = layers.map(|(operation, size)| Layer { operation, size, operator: "" }).into();
+        let network = Network::of_layers(layers, vec![4], false);
         let subject = Subject::new(&network, vec![1.0, -2.0, 0.5, 2.0], Layout::of(&[4]), Score::Raw(0)).unwrap();
         let filter = Filter::new(&subject, Noise::Gaussian { mean: 0.2, deviation: 1.0 }).unwrap();
         let mask = [0.2, 0.5, 0.3, 0.7];

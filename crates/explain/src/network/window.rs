@@ -1,7 +1,5 @@
 //! A window that slides over a plane, as in convolution and pooling.
 
-use std::ops::Range;
-
 /// How a window moves along one axis.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slide {
@@ -23,10 +21,9 @@ impl Slide {
         (position * self.stride + tap * self.dilation).checked_sub(self.pads[0]).filter(|&at| at < self.input)
     }
 
-    /// The positions at which `tap` reads the input.
-    pub fn inside(&self, tap: usize) -> Range<usize> {
-        let first_to_reach = |at: usize| at.saturating_sub(tap * self.dilation).div_ceil(self.stride).min(self.output);
-        first_to_reach(self.pads[0])..first_to_reach(self.pads[0] + self.input)
+    /// The windows that cut the output into pieces of this length.
+    pub fn tiles(&self, side: usize) -> Self {
+        Self { input: self.output, output: self.output.div_ceil(side), kernel: side, stride: side, ..Self::POINT }
     }
 
     /// How many taps of the window at `position` fall on the input or its padding.
@@ -62,30 +59,6 @@ impl Window {
                 for row in (0..down.kernel).filter_map(|tap| down.source(y, tap)) {
                     for column in (0..across.kernel).filter_map(|tap| across.source(x, tap)) {
                         visit(line * across.output + x, (channel * down.input + row) * across.input + column);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Pairs the input with its patch matrix, which has a row for each channel and tap and a column for each position
-    /// in the output's `rows`. `visit(patch, input, length)` gets runs that are contiguous in both, and no padding.
-    #[inline]
-    pub fn patches(&self, rows: Range<usize>, mut visit: impl FnMut(usize, usize, usize)) {
-        let Self { channels, down, across } = *self;
-        for tap_x in 0..across.kernel {
-            let inside = across.inside(tap_x);
-            let Some(first) = across.source(inside.start, tap_x).filter(|_| !inside.is_empty()) else { continue };
-            for (channel, tap_y) in (0..channels).flat_map(|c| (0..down.kernel).map(move |tap| (c, tap))) {
-                let patch_row = (channel * down.kernel + tap_y) * across.kernel + tap_x;
-                for (line, y) in rows.clone().enumerate() {
-                    let Some(row) = down.source(y, tap_y) else { continue };
-                    let patch = (patch_row * rows.len() + line) * across.output + inside.start;
-                    let input = (channel * down.input + row) * across.input + first;
-                    if across.stride == 1 {
-                        visit(patch, input, inside.len());
-                    } else {
-                        (0..inside.len()).for_each(|x| visit(patch + x, input + x * across.stride, 1));
                     }
                 }
             }

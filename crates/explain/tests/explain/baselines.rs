@@ -1,4 +1,4 @@
-//! Gradients, and each baseline by its defining property.
+//! Each baseline by its defining property.
 
 use certnet_explain::{Baseline, Network, SILENT, Score};
 
@@ -10,35 +10,6 @@ fn map(network: &Network, input: &[f32], method: Baseline) -> Vec<f32> {
 
 fn residual(activation: &str, least: f32) -> (Network, Vec<f32>) {
     (Network::new(residual_model(activation, least)).unwrap(), uniform(ENTRIES, -1.0, 1.0))
-}
-
-#[test]
-fn gradients_match_central_differences() {
-    for activation in ["Relu", "LeakyRelu", "Sigmoid", "Tanh"] {
-        let (network, input) = residual(activation, -0.3);
-        for score in [Score::Raw(1), Score::Probability(2)] {
-            let gradient = network.gradients(&input, score).rows;
-            let scale = gradient.iter().fold(0.0, |most, x| x.abs().max(most));
-            let agrees = |at: usize, step: f32| {
-                let mut pair = input.repeat(2);
-                (pair[at], pair[ENTRIES + at]) = (input[at] + step, input[at] - step);
-                let ends = network.scores(&pair, score);
-                ((ends[0] - ends[1]) / (2.0 * step) - gradient[at]).abs() <= 0.01 * scale
-            };
-            // A long step may cross a kink, and a short one magnifies rounding.
-            let wrong = (0..ENTRIES).find(|&at| ![3e-2, 1e-2, 3e-3, 1e-3].iter().any(|&step| agrees(at, step)));
-            assert_eq!(wrong, None, "{activation}, {score:?}");
-        }
-    }
-}
-
-#[test]
-fn a_batch_gives_what_its_rows_give_alone() {
-    let (network, rows) = (residual("Relu", -0.3).0, uniform(19 * ENTRIES, -1.0, 1.0));
-    let together = network.gradients(&rows, Score::Probability(0));
-    let alone = Vec::from_iter(rows.chunks(ENTRIES).map(|row| network.gradients(row, Score::Probability(0))));
-    assert_close(&together.scores, &Vec::from_iter(alone.iter().map(|one| one.scores[0])), 1e-5);
-    assert_close(&together.rows, &Vec::from_iter(alone.into_iter().flat_map(|one| one.rows)), 1e-4);
 }
 
 #[test]
@@ -104,4 +75,12 @@ fn shapley_values_split_a_maximum_and_ignore_an_unused_input() {
     let values = map(&network, &[1.0, 2.0, 5.0], Baseline::Shapley { side: 1, draws: 1000, noise });
     assert_close(&values, &[0.5, 1.5, 0.0], 0.04);
     assert_close(&[values[0] + values[1], values[2]], &[2.0, 0.0], 1e-6);
+}
+
+#[test]
+fn propagation_names_the_operators_that_it_has_no_rule_for() {
+    let nodes = vec![node("Exp x a", &[]), node("Relu a b", &[]), node("Mul x b y", &[])];
+    let network = Network::new(model(&[1, 2], nodes, Vec::new())).unwrap();
+    let message = subject(&network, &[1.0, 2.0]).baseline(Baseline::DeepTaylor, 0, SILENT).unwrap_err().to_string();
+    assert!(message.contains(": Exp, Mul;"), "{message}");
 }

@@ -3,4 +3,5 @@
 mod baselines;
 mod files;
 mod masks;
+mod passes;
 mod support;

@@ -8,8 +8,8 @@ use super::lanes::MAX_LANES;
 use super::run::{Keep, Run};
 use super::{Network, Score};
 
-/// The entries that the layers of one thread's samples may have, and those of all threads'. About half are held at once.
-const ENTRIES_PER_THREAD: usize = 1 << 27;
+/// The entries in all layers, past which a thread takes fewer samples, and past which fewer threads work.
+const ENTRIES_PER_THREAD: usize = 1 << 26;
 const ENTRIES_IN_ALL: usize = 1 << 30;
 
 /// Scores with their gradients.
@@ -62,7 +62,7 @@ impl Split {
         assert!(inputs.len().is_multiple_of(network.inputs()), "the inputs must be whole rows");
         let samples = inputs.len() / network.inputs();
         let entries: usize = network.layers.iter().map(|layer| layer.size).sum();
-        let most = 1 << (ENTRIES_PER_THREAD / entries).clamp(2, MAX_LANES).ilog2();
+        let most = 1 << (ENTRIES_PER_THREAD / entries).clamp(4, MAX_LANES).min(ENTRIES_IN_ALL / entries).max(2).ilog2();
         let threads = rayon::current_num_threads();
         // One lane has its own arithmetic, so only the batch may decide on it.
         let lanes = if samples == 1 { 1 } else { samples.div_ceil(threads).next_power_of_two().clamp(2, most) };

@@ -22,8 +22,8 @@ impl Direct {
             false => Packed::new(filters, depth, |row, column| weights[row * depth + column]),
             true => Packed::new(depth, filters, |row, column| weights[column * depth + row]),
         };
-        let points = Taps::new(window.down.tiles(1), window.across.tiles(1));
-        let mut sides = [(Taps::new(window.down, window.across), window.channels), (points, filters)];
+        let points = Taps::filled(window.down.tiles(1), window.across.tiles(1));
+        let mut sides = [(Taps::filled(window.down, window.across), window.channels), (points, filters)];
         sides.rotate_left(transposed.into());
         Self { sides, groups: weights.chunks(filters * depth).map(pack).collect() }
     }
@@ -31,12 +31,17 @@ impl Direct {
     /// Adds to `y`.
     pub fn apply(&self, x: &[f32], y: &mut [f32], lanes: usize, arena: &mut Arena) {
         let [(from, inputs), (to, outputs)] = &self.sides;
-        let mut buffers = self.sides.each_ref().map(|(taps, planes)| arena.zeros(planes * taps.count * WIDTH));
+        let mut buffers = self.sides.each_ref().map(|(taps, planes)| arena.take(taps.rows(*planes) * WIDTH));
         let [panel, product] = buffers.each_mut().map(|buffer| buffer.as_chunks_mut().0);
         for (group, weights) in self.groups.iter().enumerate() {
-            for (from, to) in from.panels(lanes).zip(to.panels(lanes)) {
+            for [from, next, to] in from.steps(to, lanes) {
                 from.gather(x, group * inputs, panel);
-                weights.multiply(panel, product);
+                let mut fetch_input = next.fetcher(x, group * inputs..(group + 1) * inputs);
+                let mut fetch_output = to.fetcher(y, group * outputs..(group + 1) * outputs);
+                weights.multiply(panel, product, &mut move |share| {
+                    fetch_input(share);
+                    fetch_output(share);
+                });
                 to.scatter(product, group * outputs, y);
             }
         }

@@ -40,6 +40,14 @@ pub(super) fn entries_mut<const L: usize>(value: &mut [f32]) -> &mut [[f32; L]] 
     value.as_chunks_mut().0
 }
 
+/// In a loop over entries, keeps the compiler from making vectors across them, which needs slow gathers.
+#[inline(always)]
+pub(super) fn keep_entries_apart<const L: usize>() {
+    if L > 1 {
+        std::hint::black_box(());
+    }
+}
+
 /// Joins two entries, lane by lane.
 #[inline(always)]
 pub(super) fn join<const L: usize>(mut a: [f32; L], b: [f32; L], join: impl Fn(f32, f32) -> f32) -> [f32; L] {
@@ -77,6 +85,7 @@ pub(super) fn interleave<const L: usize>(rows: &[f32], value: &mut [f32]) {
         for lane in 0..L {
             entry[lane] = rows[lane][at];
         }
+        keep_entries_apart::<L>();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::convolution::Direct;
-use super::lanes::{entries, entries_mut, plus_scaled, with_lanes};
+use super::lanes::{entries, entries_mut, keep_entries_apart, plus_scaled, with_lanes};
 use super::memory::Arena;
 use super::window::Window;
 use super::winograd::Winograd;
@@ -136,6 +136,7 @@ fn dense_transpose<const L: usize>(weights: &[f32], inputs: usize, y: &[f32], x:
                     sum = plus_scaled(sum, rows[at][column], factors[at]);
                 }
                 *x = sum;
+                keep_entries_apart::<L>();
             }
         }
     }
@@ -145,6 +146,7 @@ fn dense_transpose<const L: usize>(weights: &[f32], inputs: usize, y: &[f32], x:
 fn diagonal<const L: usize>(weights: &[f32], x: &[f32], y: &mut [f32]) {
     for ((y, &x), &weight) in entries_mut::<L>(y).iter_mut().zip(entries(x)).zip(weights) {
         *y = plus_scaled(*y, weight, x);
+        keep_entries_apart::<L>();
     }
 }
 

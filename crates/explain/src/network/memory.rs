@@ -7,6 +7,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// The bytes in a cache line.
 const LINE: usize = 64;
 
+/// Asks the processor to fetch the line at `address`, which may be any.
+#[inline(always)]
+pub(super) fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Numbers that start on a cache line.
 #[derive(Default)]
 pub(crate) struct Buffer {

@@ -2,10 +2,15 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::memory::prefetch;
+
 /// The columns of a panel: a few positions, each with its lanes.
 pub(super) const WIDTH: usize = 32;
 
 pub(super) type Row = [f32; WIDTH];
+
+/// How far ahead the weights are fetched, in entries.
+const LEAD: usize = 1024;
 
 /// The rows of weights whose sums fill the registers, at two vectors a row.
 const fn block<S: Simd>() -> usize {
@@ -36,9 +41,10 @@ impl Packed {
         Self { arch, columns, entries }
     }
 
-    /// Overwrites `product`, which has the rows of the weights.
-    pub fn multiply(&self, panel: &[Row], product: &mut [Row]) {
-        self.arch.dispatch(Product { weights: &self.entries, panel: &panel[..self.columns], product });
+    /// Overwrites `product`, which has the rows of the weights. `meanwhile(share)` hears of each step, so that it can
+    /// fetch memory while the processor is busy.
+    pub fn multiply(&self, panel: &[Row], product: &mut [Row], meanwhile: &mut dyn FnMut(f32)) {
+        self.arch.dispatch(Product { weights: &self.entries, panel: &panel[..self.columns], product, meanwhile });
     }
 }
 
@@ -56,6 +62,7 @@ struct Product<'a> {
     weights: &'a [f32],
     panel: &'a [Row],
     product: &'a mut [Row],
+    meanwhile: &'a mut dyn FnMut(f32),
 }
 
 impl WithSimd for Product<'_> {
@@ -71,10 +78,13 @@ impl Product<'_> {
     #[inline(always)]
     fn run<S: Simd, const BLOCK: usize>(self, simd: S) {
         let blocks = self.weights.as_chunks::<BLOCK>().0.chunks_exact(self.panel.len());
-        for (weights, product) in blocks.zip(self.product.chunks_mut(BLOCK)) {
+        let count = blocks.len() as f32;
+        for (step, (weights, product)) in blocks.zip(self.product.chunks_mut(BLOCK)).enumerate() {
+            (self.meanwhile)((step + 1) as f32 / count);
             for pair in 0..WIDTH / S::F32_LANES / 2 {
                 let mut sums = [[simd.splat_f32s(0.0); 2]; BLOCK];
                 for (weights, row) in weights.iter().zip(self.panel) {
+                    prefetch(weights.as_ptr().wrapping_add(LEAD));
                     let x = S::as_simd_f32s(row).0.as_chunks::<2>().0[pair];
                     for at in 0..BLOCK {
                         let weight = simd.splat_f32s(weights[at]);
@@ -107,7 +117,7 @@ mod tests {
         let expected: [Row; 19] = std::array::from_fn(|row| std::array::from_fn(|at| entry(row, at)));
         for arch in archs {
             let mut product = [[f32::NAN; WIDTH]; 19];
-            Packed::for_arch(arch, 19, 5, weight).multiply(&panel, &mut product);
+            Packed::for_arch(arch, 19, 5, weight).multiply(&panel, &mut product, &mut |_| {});
             assert_eq!(product, expected, "{arch:?}");
         }
     }

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::lanes::{entries_mut, interleave, separate, update, with_lanes};
+use super::lanes::{entries_mut, interleave, keep_entries_apart, separate, update, with_lanes};
 use super::memory::{Arena, Buffer};
 use super::taps::Taps;
 use super::{Linear, Network, Operation, Pattern};
@@ -55,6 +55,7 @@ fn last_uses(network: &Network, keep: Keep) -> Vec<Option<usize>> {
 fn repeat<const L: usize>(bias: &[f32], value: &mut [f32]) {
     for (entry, &bias) in entries_mut::<L>(value).iter_mut().zip(bias) {
         *entry = [bias; L];
+        keep_entries_apart::<L>();
     }
 }
 

@@ -1,23 +1,31 @@
 //! The entries of a plane that each window covers, and the loops that follow them.
 
-use super::lanes::{entries, entries_mut, join, with_lanes};
+use std::ops::Range;
+
+use super::lanes::{MAX_LANES, entries, entries_mut, join, with_lanes};
+use super::memory::prefetch;
 use super::panel::{Row, WIDTH};
 use super::window::Slide;
+
+/// A value of fewer numbers is likely to be in the cache.
+const CACHED: usize = 1 << 17;
 
 #[derive(Clone, Debug)]
 pub(super) struct Taps {
     /// The taps of one window.
-    pub count: usize,
+    count: usize,
     /// The entries of the plane.
-    pub plane: usize,
-    /// Window by window. Padding lies beyond the plane, so that one comparison checks both.
+    plane: usize,
+    windows: usize,
+    /// Window by window, and then enough padding to fill a panel. Padding lies beyond the plane, so that one comparison
+    /// checks both.
     sources: Vec<u32>,
 }
 
 impl Taps {
     pub fn new(down: Slide, across: Slide) -> Self {
-        let count = down.kernel * across.kernel;
-        let mut sources = Vec::with_capacity(down.output * across.output * count);
+        let (count, windows) = (down.kernel * across.kernel, down.output * across.output);
+        let mut sources = Vec::with_capacity(windows * count);
         for y in 0..down.output {
             for x in 0..across.output {
                 for row in (0..down.kernel).map(|tap| down.source(y, tap)) {
@@ -26,17 +34,33 @@ impl Taps {
                 }
             }
         }
-        Self { count, plane: down.input * across.input, sources }
+        Self { count, plane: down.input * across.input, windows, sources }
     }
 
-    fn windows(&self) -> usize {
-        self.sources.len() / self.count
+    /// The same windows, for panels.
+    pub fn filled(down: Slide, across: Slide) -> Self {
+        let mut taps = Self::new(down, across);
+        taps.sources.resize(taps.windows.next_multiple_of(WIDTH) * taps.count, u32::MAX);
+        taps
+    }
+
+    /// The rows that this many planes have in a panel.
+    pub fn rows(&self, planes: usize) -> usize {
+        planes * self.count
     }
 
     /// The windows, as many at a time as fit across a panel.
-    pub fn panels(&self, lanes: usize) -> impl Iterator<Item = Windows<'_>> {
+    fn panels(&self, lanes: usize) -> impl Iterator<Item = Windows<'_>> {
         let Self { count, plane, .. } = *self;
-        self.sources.chunks(WIDTH / lanes * count).map(move |sources| Windows { count, plane, sources, lanes })
+        let panels = self.sources.chunks(WIDTH / lanes * count).take(self.windows.div_ceil(WIDTH / lanes));
+        panels.map(move |sources| Windows { count, plane, sources, lanes })
+    }
+
+    /// For each panel, its windows here, those of the next panel, and its windows on the side that is written.
+    pub fn steps<'a>(&'a self, to: &'a Self, lanes: usize) -> impl Iterator<Item = [Windows<'a>; 3]> {
+        let next = self.panels(lanes).skip(1).map(Some).chain([None]);
+        let steps = self.panels(lanes).zip(next).zip(to.panels(lanes));
+        steps.map(|((from, next), to)| [from, next.unwrap_or(Windows { sources: &[], ..from }), to])
     }
 
     /// Overwrites `tops` with the maximum of each window on each plane of `x`.
@@ -60,6 +84,25 @@ pub(super) struct Windows<'a> {
 }
 
 impl Windows<'_> {
+    /// What fetches these windows' entries on some `planes` of `x`, up to the share of them that it is given.
+    pub fn fetcher(self, x: &[f32], planes: Range<usize>) -> impl FnMut(f32) {
+        let mut lines = Vec::new();
+        if x.len() >= CACHED {
+            let per_line = (MAX_LANES / self.lanes) as u32;
+            let starts =
+                self.sources.iter().filter(|&&source| source & (per_line - 1) == 0 && source < self.plane as u32);
+            lines.extend(starts.map(|&source| source as usize * self.lanes));
+        }
+        let mut done = 0;
+        move |share| {
+            while !lines.is_empty() && (done as f32) < share * planes.len() as f32 {
+                let plane = x.as_ptr().wrapping_add((planes.start + done) * self.plane * self.lanes);
+                lines.iter().for_each(|&line| prefetch(plane.wrapping_add(line)));
+                done += 1;
+            }
+        }
+    }
+
     /// Fills `panel` from the planes of `x`, from the `first` on.
     pub fn gather(self, x: &[f32], first: usize, panel: &mut [Row]) {
         with_lanes!(self.lanes, gather(self, &x[first * self.plane * self.lanes..], panel));
@@ -71,12 +114,24 @@ impl Windows<'_> {
     }
 }
 
+/// The sources of each of a panel's `WIDTH / L` windows.
+#[inline(always)]
+fn slots<const L: usize>(windows: Windows<'_>) -> [&[u32]; WIDTH] {
+    let mut slots = [windows.sources; WIDTH];
+    for (at, slot) in slots[..WIDTH / L].iter_mut().enumerate() {
+        *slot = &windows.sources[at * windows.count..][..windows.count];
+    }
+    slots
+}
+
 #[inline(always)]
 fn gather<const L: usize>(windows: Windows, x: &[f32], panel: &mut [Row]) {
-    for (plane, rows) in entries::<L>(x).chunks(windows.plane).zip(panel.chunks_mut(windows.count)) {
-        for (slot, sources) in (0..WIDTH / L).zip(windows.sources.chunks(windows.count)) {
-            for (row, &source) in rows.iter_mut().zip(sources) {
-                entries_mut(row)[slot] = *plane.get(source as usize).unwrap_or(&[0.0; L]);
+    let (slots, x) = (slots::<L>(windows), entries::<L>(x));
+    for (at, rows) in panel.chunks_exact_mut(windows.count).enumerate() {
+        let plane = &x[at * windows.plane..][..windows.plane];
+        for (tap, row) in rows.iter_mut().enumerate() {
+            for (entry, sources) in entries_mut(row).iter_mut().zip(&slots) {
+                *entry = *plane.get(sources[tap] as usize).unwrap_or(&[0.0; L]);
             }
         }
     }
@@ -84,11 +139,14 @@ fn gather<const L: usize>(windows: Windows, x: &[f32], panel: &mut [Row]) {
 
 #[inline(always)]
 fn scatter<const L: usize>(windows: Windows, panel: &[Row], y: &mut [f32]) {
-    for (plane, rows) in entries_mut::<L>(y).chunks_mut(windows.plane).zip(panel.chunks(windows.count)) {
-        for (slot, sources) in (0..WIDTH / L).zip(windows.sources.chunks(windows.count)) {
-            for (row, &source) in rows.iter().zip(sources) {
-                if let Some(sum) = plane.get_mut(source as usize) {
-                    *sum = join(*sum, entries(row)[slot], |a, b| a + b);
+    let (slots, y) = (slots::<L>(windows), entries_mut::<L>(y));
+    for (at, rows) in panel.chunks_exact(windows.count).enumerate() {
+        let plane = &mut y[at * windows.plane..][..windows.plane];
+        // Taking the taps backwards gives an entry its terms in the order of the windows, however many share a panel.
+        for (tap, row) in rows.iter().enumerate().rev() {
+            for (&entry, sources) in entries(row).iter().zip(&slots) {
+                if let Some(sum) = plane.get_mut(sources[tap] as usize) {
+                    *sum = join(*sum, entry, |a, b| a + b);
                 }
             }
         }
@@ -97,7 +155,7 @@ fn scatter<const L: usize>(windows: Windows, panel: &[Row], y: &mut [f32]) {
 
 #[inline(always)]
 fn maxima<const L: usize>(taps: &Taps, x: &[f32], tops: &mut [f32]) {
-    for (plane, tops) in entries::<L>(x).chunks(taps.plane).zip(entries_mut::<L>(tops).chunks_mut(taps.windows())) {
+    for (plane, tops) in entries::<L>(x).chunks(taps.plane).zip(entries_mut::<L>(tops).chunks_mut(taps.windows)) {
         for (top, sources) in tops.iter_mut().zip(taps.sources.chunks(taps.count)) {
             let mut most = [f32::MIN; L];
             for &source in sources {
@@ -113,7 +171,7 @@ fn maxima<const L: usize>(taps: &Taps, x: &[f32], tops: &mut [f32]) {
 #[inline(always)]
 fn credit_maxima<const L: usize>(taps: &Taps, [x, tops, above]: [&[f32]; 3], sums: &mut [f32]) {
     let planes = entries::<L>(x).chunks(taps.plane).zip(entries_mut::<L>(sums).chunks_mut(taps.plane));
-    let pooled = entries::<L>(tops).chunks(taps.windows()).zip(entries::<L>(above).chunks(taps.windows()));
+    let pooled = entries::<L>(tops).chunks(taps.windows).zip(entries::<L>(above).chunks(taps.windows));
     for ((plane, sums), (tops, above)) in planes.zip(pooled) {
         for ((&top, &share), sources) in tops.iter().zip(above).zip(taps.sources.chunks(taps.count)) {
             let mut left = share;

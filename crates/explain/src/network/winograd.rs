@@ -66,31 +66,36 @@ impl Winograd {
             true => Slide { input: slide.output, output: slide.input, pads: [2 - slide.pads[0], 0], ..slide },
         });
         let read = |slide: Slide| Slide { output: slide.output.div_ceil(4), kernel: 6, stride: 4, ..slide };
-        let (from, to) = (Taps::new(read(down), read(across)), Taps::new(down.tiles(4), across.tiles(4)));
+        let (from, to) = (Taps::filled(read(down), read(across)), Taps::filled(down.tiles(4), across.tiles(4)));
         Self { sides: [(from, inputs), (to, outputs)], matrices: (0..36).map(matrix).collect() }
     }
 
     /// Adds to `y`.
     pub fn apply(&self, x: &[f32], y: &mut [f32], lanes: usize, arena: &mut Arena) {
         let [(ref from, inputs), (ref to, outputs)] = self.sides;
-        // Odd distances keep the 36 panels out of each other's cache sets.
-        let mut buffers = [inputs | 1, outputs | 1, BUNCH].map(|rows| arena.take(36 * rows * WIDTH));
-        let [panels, products, tiles] = buffers.each_mut().map(|buffer| buffer.as_chunks_mut().0);
-        tiles.fill([0.0; WIDTH]);
+        // An odd distance keeps the panels out of each other's cache sets. A product replaces the panel before its own.
+        let distance = inputs.max(outputs) | 1;
+        let mut buffers = [37 * distance, 36 * BUNCH].map(|rows| arena.take(rows * WIDTH));
+        let [panels, tiles] = buffers.each_mut().map(|buffer| buffer.as_chunks_mut().0);
         let arch = Arch::new();
-        for (from, to) in from.panels(lanes).zip(to.panels(lanes)) {
+        for [from, next, to] in from.steps(to, lanes) {
             for first in (0..inputs).step_by(BUNCH) {
                 let tiles = &mut tiles[..36 * BUNCH.min(inputs - first)];
                 from.gather(x, first, tiles);
-                arch.dispatch(Spread { tiles, panels: &mut panels[first..], distance: inputs | 1 });
+                arch.dispatch(Spread { tiles, panels: &mut panels[distance + first..], distance });
             }
-            let pairs = panels.chunks(inputs | 1).zip(products.chunks_mut(outputs | 1));
-            for (matrix, (panel, product)) in self.matrices.iter().zip(pairs) {
-                matrix.multiply(panel, &mut product[..outputs]);
+            let (mut fetch_input, mut fetch_output) = (next.fetcher(x, 0..inputs), to.fetcher(y, 0..outputs));
+            for (at, matrix) in self.matrices.iter().enumerate() {
+                let (product, panel) = panels[at * distance..].split_at_mut(distance);
+                matrix.multiply(panel, &mut product[..outputs], &mut |share| {
+                    fetch_input((at as f32 + share) / 36.0);
+                    fetch_output((at as f32 + share) / 36.0);
+                });
             }
+            drop(fetch_output);
             for first in (0..outputs).step_by(BUNCH) {
                 let tiles = &mut tiles[..16 * BUNCH.min(outputs - first)];
-                arch.dispatch(Collect { products: &products[first..], distance: outputs | 1, tiles });
+                arch.dispatch(Collect { products: &panels[first..], distance, tiles });
                 to.scatter(tiles, first, y);
             }
         }

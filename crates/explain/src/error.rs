@@ -70,6 +70,12 @@ pub enum Error {
     NoRule { method: &'static str, operators: String },
     #[error("{name} must be {allowed}")]
     Setting { name: &'static str, allowed: &'static str },
+    #[error(
+        "the inpainter takes the shape {shape:?} and gives {outputs} values; it must take {} channels of {} x {} \
+         (the values, the mask, and perhaps noise), and give {} such channels with no softmax",
+        Vec::from_iter(channels.iter().map(usize::to_string)).join(" or "), layout.height, layout.width, layout.channels
+    )]
+    Inpainter { shape: Vec<usize>, outputs: usize, channels: Vec<usize>, layout: crate::Layout },
     #[error("the picture cannot be read: {0}; save it again as PNG or JPEG")]
     Picture(String),
     #[error("cancelled")]

@@ -26,6 +26,17 @@ impl Layout {
         Self { channels, height, width, channels_last }
     }
 
+    /// The layout of a sound of this shape: one row of samples. Of two axes longer than 1, the shorter holds the
+    /// channels. A shape with more is no sound.
+    pub fn of_sound(shape: &[usize]) -> Option<Self> {
+        match Self::of(shape) {
+            Self { channels: 1, height: 1, width, .. } => Some((1, width, false)),
+            Self { channels: 1, height, width, .. } => Some((height.min(width), height.max(width), width < height)),
+            _ => None,
+        }
+        .map(|(channels, width, channels_last)| Self { channels, height: 1, width, channels_last })
+    }
+
     /// The number of pixels.
     pub fn pixels(self) -> usize {
         self.height * self.width
@@ -37,6 +48,22 @@ impl Layout {
         let place =
             move |at| if self.channels_last { (at % channels, at / channels) } else { (at / pixels, at % pixels) };
         (0..channels * pixels).map(place)
+    }
+
+    /// The entry that holds this channel of this pixel.
+    pub(crate) fn position(self, channel: usize, pixel: usize) -> usize {
+        if self.channels_last { pixel * self.channels + channel } else { channel * self.pixels() + pixel }
+    }
+
+    /// The entries of each channel.
+    pub fn planes<T: Copy>(self, entries: &[T]) -> Vec<Vec<T>> {
+        let plane = |channel| (0..self.pixels()).map(|pixel| entries[self.position(channel, pixel)]).collect();
+        (0..self.channels).map(plane).collect()
+    }
+
+    /// The same entries in `other`, which differs at most in the place of the channels.
+    pub(crate) fn rearranged(self, entries: &[f32], other: Self) -> Vec<f32> {
+        other.places().map(|(channel, pixel)| entries[self.position(channel, pixel)]).collect()
     }
 
     /// Each pixel's sum over its channels.
@@ -66,15 +93,24 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
-    /// Each group's value, at each of its entries.
-    pub fn repeat(&self, values: &[f32]) -> Vec<f32> {
-        self.of.iter().map(|&group| values[group]).collect()
+    /// The group of an entry that is in none, and is always kept.
+    pub const NONE: usize = usize::MAX;
+
+    /// How much of each entry a mask on the groups keeps.
+    pub fn kept(&self, mask: &[f32]) -> impl Iterator<Item = f32> {
+        self.of.iter().map(|&group| mask.get(group).copied().unwrap_or(1.0))
+    }
+
+    /// [`Groups::kept`] as a vector.
+    pub fn repeat(&self, mask: &[f32]) -> Vec<f32> {
+        self.kept(mask).collect()
     }
 
     /// Each group's sum over its entries.
     pub fn sums(&self, entries: &[f32]) -> Vec<f32> {
         let mut sums = vec![0.0; self.count];
-        self.of.iter().zip(entries).for_each(|(&group, entry)| sums[group] += entry);
+        let grouped = self.of.iter().zip(entries).filter(|&(&group, _)| group != Self::NONE);
+        grouped.for_each(|(&group, entry)| sums[group] += entry);
         sums
     }
 

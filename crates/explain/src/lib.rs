@@ -40,8 +40,16 @@ mod subject;
 
 pub use error::{Error, Flaw, ModelError};
 pub use layout::Layout;
-pub use methods::{Baseline, Curve, Estimate, Explanation, Masked, Options};
+pub use methods::*;
 pub use network::{Gradients, Network, Recording, Score};
 pub use noise::Noise;
 pub use picture::{Picture, heat_map};
 pub use subject::{SILENT, Subject, Watcher};
+
+// The unit tests build their models as the others do.
+#[cfg(test)]
+extern crate self as certnet_explain;
+#[cfg(test)]
+#[path = "../tests/explain/support.rs"]
+#[allow(dead_code, reason = "the unit tests need only part of it")]
+mod support;

@@ -15,6 +15,9 @@ pub enum Noise {
 }
 
 impl Noise {
+    /// Zeros.
+    pub(crate) const NONE: Self = Self::Uniform { low: 0.0, high: 0.0 };
+
     /// Uniform between the least and the greatest of `values`.
     pub fn uniform_like(values: &[f32]) -> Self {
         let (low, high) = range(values);
@@ -30,6 +33,7 @@ impl Noise {
     /// Noise of the same kind, fitted to other values.
     pub(crate) fn refitted(self, values: &[f32]) -> Self {
         match self {
+            Self::NONE => self,
             Self::Uniform { .. } => Self::uniform_like(values),
             Self::Gaussian { .. } => Self::gaussian_like(values),
         }
@@ -68,6 +72,7 @@ pub(crate) enum Purpose {
     Baseline,
     Ties,
     Ordering,
+    Switches,
 }
 
 /// The generator of one draw, which is the same on any thread.

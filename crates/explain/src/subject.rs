@@ -53,7 +53,7 @@ impl<'a> Subject<'a> {
 
     /// `cheap` for a small model, and `costly` for one such as ResNet-18.
     pub fn by_cost<T>(&self, cheap: T, costly: T) -> T {
-        if self.network.cost() > COSTLY { costly } else { cheap }
+        self.network.by_cost(cheap, costly)
     }
 
     /// The distortion of one score: (f(x) − f(y))² / 2.
@@ -74,6 +74,12 @@ impl<'a> Subject<'a> {
             scores.extend(finite(self.network.scores(&in_parallel(round, sample).concat(), self.score))?);
         }
         Ok(scores)
+    }
+}
+
+impl Network {
+    pub(crate) fn by_cost<T>(&self, cheap: T, costly: T) -> T {
+        if self.cost() > COSTLY { costly } else { cheap }
     }
 }
 

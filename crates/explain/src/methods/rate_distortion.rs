@@ -1,42 +1,99 @@
 //! Rate-distortion explanation (Macdonald, Wäldchen, Hauch and Kutyniok, 2019).
 //!
-//! A mask s in [0, 1] gives y = T(s h + (1 − s) n). Adam lowers D(s) / D(0) + λ mean(s), where D(s) is the mean of
-//! (f(x) − f(y))² / 2 over the noise n. Dividing by D(0) frees λ from the scale of f. The search is local.
+//! A representation x = T(h) and an obfuscation n give y = T(s h + (1 − s) n) for a mask s. A search looks for a mask
+//! with a low mean and a low D(s), the mean of (f(x) − f(y))² / 2. The three are chosen apart from one another.
 
 use super::Estimate;
 use super::filtering::Filter;
-use super::representation::Representation;
+use super::objective::Objective;
 use crate::error::require;
-use crate::network::add_scaled;
-use crate::noise::{Purpose, generator, moments};
-use crate::subject::{finite, in_parallel, report};
-use crate::{Error, Noise, Subject, Watcher};
+use crate::noise::{Purpose, moments};
+use crate::{Error, Network, Noise, Subject, Watcher};
 
-/// How far an entry of the mask can move over the whole search. It sets Adam's rate.
-const TRAVEL: f32 = 12.0;
 const MAX_BATCH: usize = 4096;
+const MAX_SAMPLES: usize = 1 << 24;
 
 /// What one value of a mask covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Masked {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Masked<'a> {
     /// A square of pixels with this side.
     Squares(usize),
     /// A wavelet coefficient, as in CartoonX.
     Wavelets,
+    /// The pixels, or the entries, that have the same label here. Those with the label 0 are always kept.
+    /// [`object_labels`](crate::object_labels) gives the order of the mask's values.
+    Objects(&'a [u32]),
+    /// The magnitudes or the phases in one band of a sound's frequencies; see [`Layout::of_sound`](crate::Layout::of_sound).
+    ///
+    /// These are the edges between bands, in cycles per sample, as from [`equal_bands`](crate::equal_bands). The mask has
+    /// each band's magnitude and then each band's phase, so no edges give just two values.
+    Bands(&'a [f64]),
+}
+
+/// What takes the place of the parts that are dropped.
+#[derive(Clone, Copy, Debug)]
+pub enum Obfuscation<'a> {
+    /// Noise. Wavelets take only its kind, and fit it to each level. Bands take the spectrum of a sound of this noise.
+    Noise(Noise),
+    /// Zeros.
+    Erased,
+    /// What a second network makes of the parts that are kept. It needs a binary or a greedy search.
+    Inpainted {
+        /// Its input stacks as channels the values with zeros where they are dropped, then the mask, then perhaps
+        /// noise in as many channels as the values have. The mask has one channel or as many as the values. Its output
+        /// is the values. For bands those are each channel's magnitudes and then each one's phases.
+        inpainter: &'a Network,
+        /// What its channels of noise hold, if it has any.
+        noise: Noise,
+    },
+}
+
+impl From<Noise> for Obfuscation<'_> {
+    fn from(noise: Noise) -> Self {
+        Self::Noise(noise)
+    }
+}
+
+impl Obfuscation<'_> {
+    /// The noise that stands directly in place of what is dropped.
+    pub(super) fn noise(self) -> Result<Noise, Error> {
+        match self {
+            Self::Noise(noise) => noise.check().map(|()| noise),
+            Self::Erased | Self::Inpainted { .. } => Ok(Noise::NONE),
+        }
+    }
+}
+
+/// How the mask is found. All but the last lower D(s) / D(0) + λ mean(s) by Adam; D(0) frees λ from the scale of f.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Search {
+    /// Values between 0 and 1, with slopes from draws of the noise.
+    Sampled,
+    /// The same with slopes from assumed-density filtering. That needs squares or objects, and a raw score.
+    Filtered,
+    /// Zeros and ones, by the concrete relaxation.
+    Binary,
+    /// Zeros and ones, by matching pursuit, which needs no slopes. With neither limit it goes to a hundredth of D(0).
+    Greedy {
+        /// It stops when this many parts are kept.
+        budget: Option<usize>,
+        /// It stops when the distortion is at most this.
+        distortion: Option<f64>,
+    },
 }
 
 /// The settings of [`Subject::rate_distortion`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Options {
+pub struct Options<'a> {
     /// What is masked.
-    pub masked: Masked,
-    /// Whether the search uses assumed-density filtering in place of draws. That needs squares and a raw score.
-    pub filtered: bool,
+    pub masked: Masked<'a>,
+    /// How the mask is found.
+    pub search: Search,
     /// λ. A larger one keeps less.
     pub sparsity: f32,
-    /// The steps of the search.
+    /// The steps of Adam.
     pub steps: usize,
-    /// The draws of noise in each step.
+    /// The draws of noise in each step, or for each candidate of a pursuit.
     pub batch: usize,
     /// The fresh draws that measure the result.
     pub samples: usize,
@@ -44,116 +101,92 @@ pub struct Options {
     pub seed: u64,
 }
 
-impl Options {
+impl Options<'_> {
     /// Single pixels, with as many draws as the model's cost allows.
     pub fn usual(subject: &Subject) -> Self {
-        let (steps, batch, samples) = subject.by_cost((300, 32, 2048), (200, 8, 128));
-        Self { masked: Masked::Squares(1), filtered: false, sparsity: 0.5, steps, batch, samples, seed: 0 }
+        let (steps, batch, samples) = subject.by_cost((300, 32, 2048), (200, 8, 256));
+        Self { masked: Masked::Squares(1), search: Search::Sampled, sparsity: 0.5, steps, batch, samples, seed: 0 }
     }
 }
 
 /// A mask, and how well it keeps the score.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
-    /// In the input's shape: the mask, where 1 keeps an entry; or for wavelets, the picture that the mask keeps.
+    /// A value for each square, coefficient, object or band, where 1 keeps it.
+    pub mask: Vec<f32>,
+    /// In the input's shape: the mask, which is shown as 0 outside all objects; or the picture that a mask on wavelets
+    /// keeps; or the sound whose magnitudes a mask on bands keeps.
     pub map: Vec<f32>,
-    /// The mask's mean.
+    /// The mask's mean. Squares count by their area.
     pub rate: f64,
     /// D(s), on noise that the search never saw.
     pub distortion: Estimate,
     /// D(0), the distortion when nothing is kept, on the same noise.
     pub distortion_of_nothing: Estimate,
+    /// The choices of a greedy search, in their order.
+    pub picks: Vec<Pick>,
+}
+
+/// One round of matching pursuit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pick {
+    /// The position in the mask of the part that was added.
+    pub group: usize,
+    /// The search's own estimate of the distortion after that.
+    pub distortion: f64,
 }
 
 impl Subject<'_> {
-    /// Finds a small part of the input that keeps the score when `noise` replaces the rest.
-    pub fn rate_distortion(&self, noise: Noise, options: &Options, watcher: Watcher) -> Result<Explanation, Error> {
-        let Options { masked, filtered, sparsity, steps, batch, samples, seed } = *options;
-        noise.check()?;
-        require(sparsity > 0.0 && sparsity.is_finite(), "the sparsity", "a positive number")?;
-        require(steps > 0, "the number of steps", "at least 1")?;
-        require((1..=MAX_BATCH).contains(&batch), "the batch", "between 1 and 4096")?;
-        require(samples >= 30, "the number of samples", "at least 30, for a confidence interval")?;
-        let representation = match masked {
-            Masked::Squares(side) => {
-                require(side > 0, "the side of a block", "at least 1")?;
-                Representation::squares(self, side, noise)
-            }
-            Masked::Wavelets => {
-                require(self.layout.height > 1, "the input of CartoonX", "a picture")?;
-                require(!filtered, "the search of CartoonX", "sampled")?;
-                Representation::wavelets(self, noise)
-            }
-        };
-        let filter = filtered.then(|| Filter::new(self, noise)).transpose()?;
-        let Representation { synthesis, coefficients, groups, .. } = &representation;
-        let measure = |mask: &[f32], purpose, count| {
-            let sample =
-                |draw| representation.obfuscate(mask, &representation.gaps(&mut generator(seed, purpose, draw)));
-            let scores = self.scores(("measuring the distortion", watcher), count, &sample)?;
-            Ok::<_, Error>(Estimate::of(&Vec::from_iter(scores.into_iter().map(|score| self.distortion(score)))))
-        };
-
-        let nothing = vec![0.0; groups.count];
-        let scale = measure(&nothing, Purpose::Scale, 4 * batch)?.value;
-        let mut search = Adam::new(nothing.len(), (TRAVEL / steps as f32).min(0.2));
-        for step in 0..steps {
-            report(watcher, "searching for a mask", step, steps)?;
-            let slopes = finite(groups.sums(&match &filter {
-                Some(filter) => filter.distortion(&groups.repeat(&search.mask)).1,
-                None => self.slopes(&representation, &search.mask, seed, step * batch, batch),
-            }))?;
-            // The loss is multiplied by the mask's length, so that Adam's ε is small at any size.
-            let weight = if scale > 0.0 { nothing.len() as f64 / scale } else { 0.0 };
-            search.step(slopes.iter().map(|&slope| weight * f64::from(slope) + f64::from(sparsity)));
-        }
-        let mask = groups.repeat(&search.mask);
-        Ok(Explanation {
-            rate: moments(&mask).0,
-            map: synthesis.show(mask, coefficients),
-            distortion: measure(&search.mask, Purpose::Measure, samples)?,
-            distortion_of_nothing: measure(&nothing, Purpose::Measure, samples)?,
-        })
-    }
-
-    /// ∇D: the mean of (f(y) − f(x)) ∇f(y) (h − n) over `batch` draws from `first` on, for each coefficient.
-    fn slopes(&self, of: &Representation, mask: &[f32], seed: u64, first: usize, batch: usize) -> Vec<f32> {
-        let gaps = in_parallel(0..batch, &|draw| of.gaps(&mut generator(seed, Purpose::Search, first + draw)));
-        let inputs = in_parallel(0..batch, &|draw| of.obfuscate(mask, &gaps[draw]));
-        let gradients = self.network.gradients(&inputs.concat(), self.score);
-        let by_draw = in_parallel(0..batch, &|draw| {
-            let gradient = &gradients.rows[draw * self.input.len()..][..self.input.len()];
-            of.synthesis.pull_back(&inputs[draw], gradient).iter().zip(&gaps[draw]).map(|(g, gap)| g * gap).collect()
-        });
-        let mut sums = vec![0.0; of.coefficients.len()];
-        for (terms, score) in by_draw.iter().zip(gradients.scores) {
-            add_scaled(&mut sums, (score - self.value()) / batch as f32, terms);
-        }
-        sums
+    /// Finds a small part of the input that keeps the score when `obfuscation`, such as a [`Noise`], replaces the rest.
+    pub fn rate_distortion<'a>(
+        &self,
+        obfuscation: impl Into<Obfuscation<'a>>,
+        options: &Options,
+        watcher: Watcher,
+    ) -> Result<Explanation, Error> {
+        shared_rate_distortion(std::slice::from_ref(self), obfuscation.into(), options, watcher)
     }
 }
 
-/// Kingma and Ba's method, kept inside [0, 1], from a mask of ones.
-struct Adam {
-    mask: Vec<f32>,
-    /// The running means of each slope and of its square.
-    moments: Vec<(f64, f64)>,
-    rate: f32,
-    steps: f64,
-}
+/// As [`Subject::rate_distortion`], with one mask for several inputs, such as the sounds of one class.
+///
+/// Each draw takes one of them at random, so the distortion is their mean. The `map` shows the first.
+pub fn shared_rate_distortion(
+    subjects: &[Subject],
+    obfuscation: Obfuscation,
+    options: &Options,
+    watcher: Watcher,
+) -> Result<Explanation, Error> {
+    let Options { masked, search, sparsity, steps, batch, samples, seed } = *options;
+    require(sparsity > 0.0 && sparsity.is_finite(), "the sparsity", "a positive number")?;
+    require(steps > 0, "the number of steps", "at least 1")?;
+    require((1..=MAX_BATCH).contains(&batch), "the batch", "between 1 and 4096")?;
+    require((30..=MAX_SAMPLES).contains(&samples), "the number of samples", "at least 30, and at most 16 million")?;
+    // A soft mask would show the inpainter a multiple of what is dropped.
+    let is_soft = matches!(search, Search::Sampled | Search::Filtered);
+    require(!is_soft || !matches!(obfuscation, Obfuscation::Inpainted { .. }), "an inpainter's mask", "binary")?;
+    let objective = Objective::new(subjects, masked, obfuscation, seed)?;
+    let of = objective.representation();
 
-impl Adam {
-    fn new(length: usize, rate: f32) -> Self {
-        Self { mask: vec![1.0; length], moments: vec![(0.0, 0.0); length], rate, steps: 0.0 }
-    }
-
-    fn step(&mut self, slopes: impl Iterator<Item = f64>) {
-        self.steps += 1.0;
-        let [first, second] = [0.9_f64, 0.999].map(|decay| 1.0 - decay.powf(self.steps));
-        for ((entry, (mean, square)), slope) in self.mask.iter_mut().zip(&mut self.moments).zip(slopes) {
-            (*mean, *square) = (0.9 * *mean + 0.1 * slope, 0.999 * *square + 0.001 * slope * slope);
-            let direction = *mean / first / ((*square / second).sqrt() + 1e-8);
-            *entry = (*entry - self.rate * direction as f32).clamp(0.0, 1.0);
+    let descend = |slopes| Ok::<_, Error>((objective.descend(slopes, !is_soft, options, watcher)?, Vec::new()));
+    let (mask, picks) = match search {
+        Search::Sampled => descend(&|mask, step| objective.soft_slopes(mask, step, batch))?,
+        Search::Binary => descend(&|chances, step| objective.binary_slopes(chances, step, batch))?,
+        Search::Filtered => {
+            let suits = subjects.len() == 1 && matches!(masked, Masked::Squares(_) | Masked::Objects(_));
+            require(suits, "what assumed-density filtering masks", "the pixels or objects of one input")?;
+            let filter = Filter::new(&subjects[0], obfuscation.noise()?)?;
+            descend(&|mask, _| Ok(of.groups.sums(&filter.distortion(&of.groups.repeat(mask)).1)))?
         }
-    }
+        Search::Greedy { budget, distortion } => objective.pursue(budget, distortion, batch, watcher)?,
+    };
+    let shown = Vec::from_iter(of.groups.of.iter().map(|&group| mask.get(group).copied().unwrap_or(0.0)));
+    Ok(Explanation {
+        rate: moments(if matches!(masked, Masked::Squares(_)) { &shown } else { &mask }).0,
+        map: of.synthesis.show(shown, &of.coefficients),
+        distortion: objective.measure(&mask, Purpose::Measure, samples, watcher)?,
+        distortion_of_nothing: objective.measure(&vec![0.0; mask.len()], Purpose::Measure, samples, watcher)?,
+        mask,
+        picks,
+    })
 }

@@ -57,10 +57,8 @@ struct Wavelets {
 
 impl Wavelets {
     fn analyse(&self, input: &[f32]) -> Vec<f32> {
-        let mut planes = vec![Vec::new(); self.layout.channels];
-        self.layout.places().zip(input).for_each(|((channel, _), &entry)| planes[channel].push(entry));
         let mut coefficients = Vec::new();
-        for mut plane in planes {
+        for mut plane in self.layout.planes(input) {
             for &(height, width) in &self.levels {
                 let [[coarse, first], [second, third]] = split(&plane, height).map(|band| split(&band, width));
                 coefficients.extend([first, second, third].concat());
@@ -87,7 +85,7 @@ impl Synthesis for Wavelets {
         self.layout.places().map(|(channel, pixel)| planes[channel][pixel].clamp(self.range.0, self.range.1)).collect()
     }
 
-    fn pull_back<'a>(&self, input: &[f32], gradient: &'a [f32]) -> Cow<'a, [f32]> {
+    fn pull_back<'a>(&self, _: &dyn Fn() -> Vec<f32>, input: &[f32], gradient: &'a [f32]) -> Cow<'a, [f32]> {
         let unclipped = |(&x, &g): (&f32, &f32)| if self.range.0 < x && x < self.range.1 { g } else { 0.0 };
         self.analyse(&Vec::from_iter(input.iter().zip(gradient).map(unclipped))).into()
     }
@@ -116,7 +114,8 @@ impl Representation {
             by_place.resize(by_place.len() + length, fitted);
         }
         let groups = Groups { count: per_channel, of: (0..coefficients.len()).map(|at| at % per_channel).collect() };
-        Self { synthesis: Box::new(wavelets), coefficients, groups, noise: by_place.repeat(channels) }
+        let layout = Layout { channels, height: 1, width: per_channel, channels_last: false };
+        Self { synthesis: Box::new(wavelets), coefficients, layout, groups, noise: by_place.repeat(channels) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod baselines;
 mod files;
+mod groups;
 mod masks;
 mod passes;
 mod support;

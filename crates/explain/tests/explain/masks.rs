@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use certnet_explain::{Error, Estimate, Masked, Network, Noise, Options, SILENT};
+use certnet_explain::{Error, Estimate, Masked, Network, Noise, Options, SILENT, Search};
 
 use crate::support::*;
 
@@ -21,9 +21,7 @@ fn assert_distortion(found: Estimate, weights: &[f32], input: &[f32], mask: &[f3
     let dropped = Vec::from_iter(weights.iter().zip(mask).map(|(w, s)| f64::from(w * (1.0 - s))));
     let shift: f64 = dropped.iter().zip(input).map(|(d, &x)| d * (f64::from(x) - 0.5)).sum();
     let exact = (shift * shift + dropped.iter().map(|d| d * d / 12.0).sum::<f64>()) / 2.0;
-    // Twice the interval is four standard errors.
-    let radius = found.high - found.value;
-    assert!((found.value - exact).abs() <= 2.0 * radius && radius <= 0.05 * exact, "{found:?}, {exact}");
+    assert!(found.low <= exact && exact <= found.high && found.high - found.low <= 0.15 * exact, "{found:?}, {exact}");
 }
 
 #[test]
@@ -31,8 +29,10 @@ fn the_mask_finds_the_cause_and_its_distortion_has_the_closed_form() {
     let (network, weights, input) = planted();
     let subject = subject(&network, &input);
     let gaussian = Noise::Gaussian { mean: 0.5, deviation: 12_f32.sqrt().recip() };
-    for (noise, side, filtered) in [(UNIT_NOISE, 1, false), (gaussian, 2, false), (UNIT_NOISE, 1, true)] {
-        let options = Options { masked: Masked::Squares(side), filtered, sparsity: 4.0, ..Options::usual(&subject) };
+    for (noise, side, search) in
+        [(UNIT_NOISE, 1, Search::Sampled), (gaussian, 2, Search::Sampled), (UNIT_NOISE, 1, Search::Filtered)]
+    {
+        let options = Options { masked: Masked::Squares(side), search, sparsity: 4.0, ..Options::usual(&subject) };
         let found = subject.rate_distortion(noise, &options, SILENT).unwrap();
         // On the cause the loss is (1 − s)² + λ s / 16, which is least at s = 7/8.
         assert_close(&found.map, &Vec::from_iter(weights.iter().map(|w| w * 0.875)), 0.08);

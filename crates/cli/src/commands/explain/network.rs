@@ -2,7 +2,7 @@
 
 use certnet::Step;
 use certnet_explain::{
-    Baseline, Estimate, Explanation, Layout, Masked, Network, Noise, Options, Score, Subject, Watcher, heat_map,
+    Baseline, Estimate, Explanation, Layout, Masked, Network, Noise, Options, Score, Search, Subject, Watcher, heat_map,
 };
 use certnet_report::{Plot, STYLE};
 use clap::ValueEnum;
@@ -120,7 +120,7 @@ impl Job<'_> {
                 let squares = Masked::Squares(settings.block.unwrap_or(1));
                 let options = Options {
                     masked: if method == Method::Cartoonx { Masked::Wavelets } else { squares },
-                    filtered,
+                    search: if filtered { Search::Filtered } else { Search::Sampled },
                     sparsity: settings.sparsity.unwrap_or(usual.sparsity),
                     steps: settings.steps.unwrap_or(usual.steps),
                     batch: settings.batch.unwrap_or(usual.batch),
@@ -172,7 +172,7 @@ impl Job<'_> {
     }
 }
 
-fn as_json(&Estimate { value, low, high, samples }: &Estimate) -> Value {
+fn as_json(&Estimate { value, low, high, samples, .. }: &Estimate) -> Value {
     json!({ "estimate": value, "low": low, "high": high, "confidence": 0.95, "samples": samples })
 }
 

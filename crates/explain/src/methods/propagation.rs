@@ -51,10 +51,7 @@ impl Subject<'_> {
             match (&self.network.layers[at].operation, rule) {
                 (Operation::Affine { terms, .. }, Rule::Epsilon(epsilon)) => {
                     // Sums, averages and rearrangements absorb nothing.
-                    let weighted = |(_, linear): &(_, Linear)| {
-                        matches!(linear.pattern, Pattern::Dense { .. } | Pattern::Convolution { .. })
-                    };
-                    let epsilon = if terms.iter().any(weighted) { epsilon } else { 0.0 };
+                    let epsilon = if is_weighted(terms) { epsilon } else { 0.0 };
                     let ratios = above.iter().zip(&*run.values[at]).map(|(&r, &z)| ratio(r, z + epsilon.copysign(z)));
                     let ratios = Vec::from_iter(ratios);
                     for (from, linear) in terms {
@@ -64,6 +61,8 @@ impl Subject<'_> {
                 (Operation::Affine { terms, .. }, Rule::Signed { beta, input_box }) => {
                     let parts =
                         |sign| Vec::from_iter(terms.iter().flat_map(|term| signed(term, &run.values, sign, input_box)));
+                    // At each residual sum β would double what the shortcut carries, until that drowns the map.
+                    let beta = if is_weighted(terms) { beta } else { 0.0 };
                     share_by_sign([parts(1.0), parts(-1.0)], beta, &above, run);
                 }
                 (Operation::Activation(from, _), _) => run.pass_copy(*from, &above),
@@ -73,6 +72,10 @@ impl Subject<'_> {
         };
         self.carry_back(|output| output, rule)
     }
+}
+
+fn is_weighted(terms: &[(usize, Linear)]) -> bool {
+    terms.iter().any(|(_, linear)| matches!(linear.pattern, Pattern::Dense { .. } | Pattern::Convolution { .. }))
 }
 
 fn ratio(relevance: f32, total: f32) -> f32 {

@@ -1,25 +1,28 @@
 //! Karhunen-Loève modes by Nyström's method, on a quadrature rule whose size does not depend on the mesh.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use certnet_bound::dot;
+use faer::Mat;
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use crate::quadrature::condense;
+use crate::spectrum::{Spectrum, add_scaled};
 use crate::{Covariance, Point};
 
 /// Eigenvalues whose ratio is within this of one count as equal, since rounding could mix their modes.
 const CLUSTER: f64 = 1e-3;
 /// Modes whose eigenvalue is under this share of the largest are zero, since rounding would shape them.
 const FLOOR: f64 = 1e-10;
-/// The points in one matrix product.
-const BLOCK: usize = 64;
+/// The points in one matrix product: a multiple of twice the lanes of any SIMD vector.
+const BLOCK: usize = 32;
+/// The modes whose sums are in registers together.
+const PANEL: usize = 6;
 
 /// The leading modes ψ_j = √λ_j φ_j, with φ_j orthonormal on the domain, as functions that have a value anywhere.
 ///
 /// They depend on the domain and the count alone, up to rounding: signs, and bases of equal eigenvalues, follow a fixed
-/// rule. At every point Σ_j ψ_j² ≤ 1.
+/// rule. For one domain they are the same, bit for bit, on every processor.
+/// At every point Σ_j ψ_j² ≤ 1.
 #[derive(Clone, Debug)]
 pub struct KarhunenLoeve {
     covariance: Covariance,
@@ -49,18 +52,22 @@ impl KarhunenLoeve {
         for (k, root) in roots.iter().enumerate() {
             matrix.col_as_slice_mut(k).iter_mut().zip(&roots).for_each(|(entry, other)| *entry *= root * other);
         }
-        let (mut eigenvalues, vectors) = eigenpairs(matrix.as_ref())?;
+        let spectrum = Spectrum::new(matrix)?;
+        let mut eigenvalues = spectrum.values.clone();
         eigenvalues.truncate(eigenvalues.partition_point(|&value| value > FLOOR * eigenvalues[0]));
+        let is_close = |a: &f64, b: &f64| b / a > 1.0 - CLUSTER;
+        let whole_clusters = |taken: usize, cluster: &[f64]| if taken < count { taken + cluster.len() } else { taken };
+        let vectors = spectrum.vectors(eigenvalues.chunk_by(is_close).fold(0, whole_clusters));
 
         let mut coefficients = Mat::zeros(size, count);
         let mut first = 0;
-        for cluster in eigenvalues.chunk_by(|a, b| b / a > 1.0 - CLUSTER) {
-            let members = vectors.subcols(first, cluster.len());
-            for (mode, mixture) in (first..).zip(canonical_mixtures(members, count.saturating_sub(first))) {
-                for ((member, share), eigenvalue) in members.col_iter().zip(mixture).zip(cluster) {
-                    let scale = share / eigenvalue.sqrt();
-                    (0..size).for_each(|i| coefficients[(i, mode)] += scale * roots[i] * member[i]);
+        for cluster in eigenvalues[..vectors.len()].chunk_by(is_close) {
+            let members = &vectors[first..][..cluster.len()];
+            for (mode, mixture) in (first..).zip(canonical_mixtures(members, count - first)) {
+                for ((member, share), eigenvalue) in members.iter().zip(mixture).zip(cluster) {
+                    add_scaled(coefficients.col_as_slice_mut(mode), share / eigenvalue.sqrt(), member);
                 }
+                coefficients.col_as_slice_mut(mode).iter_mut().zip(&roots).for_each(|(entry, root)| *entry *= root);
             }
             first += cluster.len();
         }
@@ -84,14 +91,15 @@ impl KarhunenLoeve {
     pub fn modes(&self, points: &[Point]) -> Vec<Vec<f64>> {
         let count = self.coefficients.ncols();
         let block = |points: &[Point]| {
-            let scaled: Vec<Point> = points.iter().map(|&point| self.covariance.scaled(point)).collect();
+            let mut scaled = [[0.0; 3]; BLOCK];
+            scaled.iter_mut().zip(points).for_each(|(scaled, &point)| *scaled = self.covariance.scaled(point));
             let kernel = self.covariance.matrix(&scaled, &self.centres);
-            let mut values = Mat::zeros(points.len(), count);
-            matmul(&mut values, Accum::Replace, &kernel, &self.coefficients, 1.0, Par::Seq);
+            let mut values = Arch::new().dispatch(Product { kernel: &kernel, coefficients: &self.coefficients });
+            values.truncate(points.len(), count);
             values
         };
         let mut modes: Vec<Vec<f64>> = (0..count).map(|_| Vec::with_capacity(points.len())).collect();
-        for batch in points.chunks(256 * BLOCK) {
+        for batch in points.chunks(512 * BLOCK) {
             for values in batch.par_chunks(BLOCK).map(block).collect::<Vec<Mat<f64>>>() {
                 modes.iter_mut().enumerate().for_each(|(j, mode)| mode.extend_from_slice(values.col_as_slice(j)));
             }
@@ -111,28 +119,46 @@ impl KarhunenLoeve {
     }
 }
 
-/// The falling eigenvalues of a symmetric matrix, from its lower triangle, and a unit eigenvector for each.
-fn eigenpairs(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
-    let size = matrix.nrows();
-    let (mut values, mut vectors) = (faer::diag::Diag::zeros(size), Mat::zeros(size, size));
-    let scratch = self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
-    let mut scratch = MemBuffer::new(scratch);
-    self_adjoint_evd(
-        matrix,
-        values.as_mut(),
-        Some(vectors.as_mut()),
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    )
-    .ok()?;
-    Some((values.column_vector().iter().rev().copied().collect(), vectors.reverse_cols().to_owned()))
+/// `kernel` · `coefficients`. Each lane sums its own entry in order, so the width of the vectors changes no bit.
+struct Product<'a> {
+    kernel: &'a Mat<f64>,
+    coefficients: &'a Mat<f64>,
+}
+
+impl WithSimd for Product<'_> {
+    type Output = Mat<f64>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Mat<f64> {
+        let Self { kernel, coefficients } = self;
+        let (count, rows) = (coefficients.ncols(), 2 * S::F64_LANES);
+        let mut values = Mat::zeros(BLOCK, count.next_multiple_of(PANEL));
+        for first in (0..count).step_by(PANEL) {
+            let column = |k: usize| &coefficients.col_as_slice((first + k).min(count - 1))[..kernel.ncols()];
+            let columns: [_; PANEL] = std::array::from_fn(column);
+            for top in (0..BLOCK).step_by(rows) {
+                let mut sums = [[simd.splat_f64s(0.0); 2]; PANEL];
+                for centre in 0..kernel.ncols() {
+                    let entries = S::as_simd_f64s(&kernel.col_as_slice(centre)[top..][..rows]).0;
+                    for (sums, column) in sums.iter_mut().zip(columns) {
+                        let factor = simd.splat_f64s(column[centre]);
+                        for (sum, &entry) in sums.iter_mut().zip(entries) {
+                            *sum = simd.mul_add_f64s(entry, factor, *sum);
+                        }
+                    }
+                }
+                for (mode, sums) in (first..).zip(sums) {
+                    S::as_mut_simd_f64s(&mut values.col_as_slice_mut(mode)[top..][..rows]).0.copy_from_slice(&sums);
+                }
+            }
+        }
+        values
+    }
 }
 
 /// Up to `wanted` orthonormal mixtures of orthonormal `vectors`, whose results depend only on the span of those:
 /// Gram-Schmidt on the projections of fixed positive probes. Mixing all of a cluster's modes keeps their covariance.
-fn canonical_mixtures(vectors: MatRef<'_, f64>, wanted: usize) -> Vec<Vec<f64>> {
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+fn canonical_mixtures(vectors: &[Vec<f64>], wanted: usize) -> Vec<Vec<f64>> {
     let mut state = 1u64;
     let mut draw = || {
         // Knuth's linear congruential generator, written out so that no release of a library can change the modes.
@@ -140,13 +166,12 @@ fn canonical_mixtures(vectors: MatRef<'_, f64>, wanted: usize) -> Vec<Vec<f64>> 
         (state >> 32) as f64
     };
     let mut mixtures: Vec<Vec<f64>> = Vec::new();
-    for _ in 0..wanted.min(vectors.ncols()) {
-        let probe: Vec<f64> = (0..vectors.nrows()).map(|_| draw()).collect();
-        let mut mixture: Vec<f64> =
-            vectors.col_iter().map(|vector| vector.iter().zip(&probe).map(|(a, b)| a * b).sum()).collect();
+    for _ in 0..wanted.min(vectors.len()) {
+        let probe: Vec<f64> = vectors[0].iter().map(|_| draw()).collect();
+        let mut mixture: Vec<f64> = vectors.iter().map(|vector| dot(vector, &probe)).collect();
         for earlier in mixtures.iter().chain(&mixtures) {
             let overlap = dot(earlier, &mixture);
-            mixture.iter_mut().zip(earlier).for_each(|(share, earlier)| *share -= overlap * earlier);
+            add_scaled(&mut mixture, -overlap, earlier);
         }
         let length = dot(&mixture, &mixture).sqrt();
         mixtures.push(mixture.into_iter().map(|share| share / length).collect());

@@ -17,6 +17,7 @@ mod covariance;
 mod karhunen_loeve;
 mod quadrature;
 mod series;
+mod spectrum;
 
 pub use covariance::{Correlation, Covariance};
 pub use karhunen_loeve::KarhunenLoeve;

@@ -63,6 +63,15 @@ fn rounding_changes_neither_signs_nor_the_basis_of_equal_eigenvalues() {
 }
 
 #[test]
+fn the_modes_have_the_same_bits_on_every_processor() {
+    // Stored certificates rest on these bits, and the smallest modes magnify any change in rounding.
+    let covariance = Covariance { correlation: Correlation::Gaussian, lengths: [1.0; 3] };
+    let modes = KarhunenLoeve::new(covariance, &grid(20, 20), 24).unwrap().modes(&[[0.3, 0.2, 0.0]; 40]);
+    assert!(modes.iter().all(|mode| mode.iter().all(|&value| value == mode[0])));
+    assert_eq!([modes[0][0], modes[23][0]], [0.9389668133884755, -1.3422688757433838e-5]);
+}
+
+#[test]
 fn sines_come_in_the_stated_order() {
     let (bounds, point) = ([[1.0, 0.0, 0.0], [3.0, 1.0, 1.0]], [1.6, 0.45, 0.8]);
     let orders: [&[&[u32]]; 2] = [

@@ -1,5 +1,6 @@
 //! Forward selection for least squares: which columns of a matrix are worth keeping, and their coefficients.
 
+use certnet_bound::dot;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
@@ -25,10 +26,6 @@ pub(crate) fn cross(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     let mut product = Mat::zeros(a.ncols(), b.ncols());
     matmul(&mut product, Accum::Replace, a.transpose(), b, 1.0, Par::Seq);
     product
-}
-
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    faer::ColRef::from_slice(a).transpose() * faer::ColRef::from_slice(b)
 }
 
 /// Takes column 0, then always the column that lowers the residual most, and keeps the prefix with the best score.

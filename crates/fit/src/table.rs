@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use certnet_bound::Estimate;
+use certnet_bound::dot;
 use certnet_gpc::{IndexSet, MultiIndex, Polynomial};
 use faer::Mat;
 use rand::SeedableRng;
@@ -13,7 +14,7 @@ use crate::holdout::SAFETY;
 use crate::lattice::Lattice;
 use crate::leja::times_linear;
 use crate::rank::best_first;
-use crate::selection::{cross, dot, select};
+use crate::selection::{cross, select};
 use crate::{FitError, Fitted, bits, check_shape, check_values};
 
 const MIN_ROWS: usize = 10;

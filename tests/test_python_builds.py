@@ -1,7 +1,9 @@
 """Builds from Python's own objects: matrices, meshes, functions and tables."""
 
+import itertools
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,6 +126,53 @@ def test_a_store_repeats_no_finished_run(tmp_path):
     limit = None
     certnet.build_from_function(logged, BOX, **options)
     assert len(set(runs)) == len(runs) > 20
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+@pytest.mark.parametrize("failure", [InterruptedError, certnet.Error])
+def test_runs_that_finish_after_a_failure_are_stored(tmp_path, failure, vectorized):
+    calls, finished, started, failed = itertools.count(), [], threading.Event(), threading.Event()
+
+    def run(points):
+        call = next(calls)
+        if call == 0:
+            assert started.wait(10)
+            failed.set()
+            if failure is InterruptedError:
+                raise failure
+            return response(points) * np.nan
+        if call == 1:
+            started.set()
+            assert failed.wait(10)
+            time.sleep(0.1)
+        finished.extend(map(tuple, np.atleast_2d(points)))
+        return response(points)
+
+    options = {"tol": 1e-6, "store": tmp_path / "runs", "version": "1", "parallel": 3, "vectorized": vectorized}
+    with ThreadPoolExecutor(2) as pool:
+        with pytest.raises(failure):
+            certnet.build_from_function(run, BOX, executor=pool, **options)
+        assert finished
+        model = certnet.build_from_function(run, BOX, executor=pool, **options)
+    assert len(set(finished)) == len(finished)
+    assert abs(model(POINTS)[:, 0] - response(POINTS)).max() < 1e-5
+
+
+def test_the_model_of_a_function_is_checked_against_it(tmp_path):
+    def worst(check):
+        return check["outputs"][0]["polynomial"]["worst_error"]
+
+    model = certnet.build_from_function(response, BOX, tol=1e-6)
+    assert 0 < worst(model.check()) < 1e-5
+    model.save(tmp_path / "model")
+    loaded = certnet.load(tmp_path / "model")
+    with ThreadPoolExecutor(2) as pool:
+        shifted = loaded.check(function=lambda points: response(points) + 0.5, vectorized=True, executor=pool)
+    assert worst(shifted) == pytest.approx(0.5, abs=1e-5)
+    with pytest.raises(certnet.InputError, match="function"):
+        loaded.check()
+    with pytest.raises(certnet.InputError, match="NaN"):
+        loaded.check(function=lambda _: np.nan)
 
 
 def test_a_table_is_matched_by_its_column_names():

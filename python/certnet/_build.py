@@ -13,7 +13,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, as_rows, column_names
 from ._errors import InputError, ToleranceWarning
-from ._model import Model
+from ._model import Model, Origin
 from ._problem import Problem, source_of
 from ._runs import Runs
 
@@ -99,7 +99,8 @@ def build_from_function(
     runs = Runs(function, *source.names(), executor, vectorized, parallel)
     with closing(runs):
         # What a store is given after each run, it cannot lose.
-        return _finished(source.build_from_function(options, runs.all if store is None else runs.next))
+        native = source.build_from_function(options, runs.all if store is None else runs.next)
+    return _finished(native, (function, vectorized))
 
 
 def build_from_table(
@@ -142,10 +143,10 @@ def solve(problem: Problem, points: Points) -> Array:
     return source.solve(rows).reshape((*rows.shape[:-1], len(names)))
 
 
-def _finished(native: _native.Surrogate) -> Model:
+def _finished(native: _native.Surrogate, origin: Origin | None = None) -> Model:
     if shortfall := native.shortfall():
         warnings.warn(shortfall, ToleranceWarning, stacklevel=3)
-    return Model(native)
+    return Model(native, origin)
 
 
 def _simulator(parameters: Parameters, outputs: Sequence[str], **settings: object) -> _native.Source:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
@@ -15,14 +16,19 @@ from ._arrays import Array, as_rows, column_names
 from ._errors import InputError
 from ._forms import Network, Polynomial
 from ._problem import Problem, source_of
+from ._runs import Runs
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from typing_extensions import Unpack
 
     from ._arrays import Points
 
 Path: TypeAlias = str | os.PathLike[str]
 Json: TypeAlias = dict[str, Any]
+# The function that a model was built from, and whether it is vectorized.
+Origin: TypeAlias = tuple[Callable[[Array], Any], bool]
 
 
 class Answer(dict[str, Any]):
@@ -90,8 +96,8 @@ class Model:
     outputs: tuple[str, ...]
     """The names of the k outputs, in order."""
 
-    def __init__(self, native: _native.Surrogate) -> None:
-        self._native = native
+    def __init__(self, native: _native.Surrogate, origin: Origin | None = None) -> None:
+        self._native, self._origin = native, origin
         self._summary = summary = self.summary()
         self.parameters = tuple(summary["parameters"])
         self.outputs = tuple(output["name"] for output in summary["outputs"])
@@ -185,6 +191,9 @@ class Model:
         max_seconds: float | None = None,
         refine: bool = True,
         run_simulator: bool = False,
+        function: Callable[[Array], Any] | None = None,
+        vectorized: bool = False,
+        executor: Executor | None = None,
     ) -> Answer:
         """Hunt for the worst error with true solves. The key `broken` says whether a point breaks a certificate.
 
@@ -194,9 +203,18 @@ class Model:
             max_seconds: The search makes no new step after this time.
             refine: Whether to estimate the mesh's own error on a refined mesh.
             run_simulator: Whether the simulator that a model file names may be run. Trust the file first.
+            function: Gives the true outputs of an estimated model, as in `build_from_function`. A model that comes
+                straight from there knows its own; a saved or pickled one does not.
+            vectorized: Whether `function` takes an array of points.
+            executor: Spreads the function's runs.
         """
-        search = {"samples": samples, "seed": seed, "max_seconds": max_seconds}
-        return Answer._of(_native.check(self._native, search | {"refine": refine, "run_simulator": run_simulator}))
+        options: Json = {"samples": samples, "seed": seed, "max_seconds": max_seconds}
+        options |= {"refine": refine, "run_simulator": run_simulator}
+        origin = self._origin if function is None else (function, vectorized)
+        if origin is None:
+            return Answer._of(_native.check(self._native, options))
+        with closing(Runs(origin[0], list(self.parameters), list(self.outputs), executor, origin[1], None)) as runs:
+            return Answer._of(_native.check(self._native, options | {"function": runs.all}))
 
     def stats(self, **questions: Unpack[Questions]) -> Answer:
         """Moments, Sobol indices, quantiles, the range and probabilities, each with limits for the true model's.

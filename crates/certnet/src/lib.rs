@@ -55,7 +55,9 @@ pub use certnet_uq as uq;
 pub use check::{Check, CheckOptions, Finding, OutputCheck};
 pub use contents::{Contents, Guarantee, Output, Parameter, Part, Record, Shortfall};
 pub use error::{Error, Fault, Outside};
-pub use estimate::{SampleError, build_from_function, build_from_table, next_points, record_results};
+pub use estimate::{
+    Finished, SampleError, build_from_function, build_from_table, build_from_tasks, next_points, record_results,
+};
 pub use evaluate::{Form, check_points};
 pub use export::{Export, ExportFormat, ExportOptions, Layers};
 pub use file::is_model_file;

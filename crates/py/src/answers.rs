@@ -1,6 +1,7 @@
 //! What is asked of a built model. Each result crosses as the JSON and the text that the command prints.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use certnet::answers::{Datum, InferOptions, StatsOptions};
 use certnet::{CheckOptions, ExportOptions, write_file};
@@ -9,7 +10,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::build::Source;
+use crate::build::{Source, ask};
 use crate::error::raise;
 use crate::model::{Array, Flat, Surrogate, numbers};
 use crate::options::{Options, get, update};
@@ -22,7 +23,13 @@ type Answer = (String, String);
 pub(crate) fn check(model: &Surrogate, options: &Options<'_>) -> PyResult<Answer> {
     let mut wanted = CheckOptions::default();
     update!(wanted, options, samples, seed, max_seconds, refine, run_simulator);
-    let check = job(options.py(), None, |progress, _| model.model.check(&wanted, progress))?;
+    let function = get::<Py<PyAny>>(options, "function")?.map(Arc::new);
+    let check = job(options.py(), None, |progress, caller| match (function, caller.clone()) {
+        (Some(function), caller) => {
+            model.model.check_function(move |points, _| Ok(ask(&caller, &function, points)?.values), &wanted, progress)
+        }
+        (None, _) => model.model.check(&wanted, progress),
+    })?;
     Ok((check.summary().to_string(), certnet_cli::describe_check(&check)))
 }
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use certnet::{BuildOptions, Solver};
+use certnet::{BuildOptions, Finished, Solver};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::error::raise;
 use crate::model::{Array, Flat, Surrogate, numbers};
 use crate::options::{Options, get, update};
-use crate::work::job;
+use crate::work::{Caller, job};
 
 /// A build's options, and the listener to its progress.
 fn split(options: &Options<'_>) -> PyResult<(BuildOptions, Option<Py<PyAny>>)> {
@@ -21,6 +21,15 @@ fn split(options: &Options<'_>) -> PyResult<(BuildOptions, Option<Py<PyAny>>)> {
         wanted.construction = name.parse().map_err(raise)?;
     }
     Ok((wanted, get(options, "progress")?))
+}
+
+/// Calls `function`, which maps a flat batch of points to the row at which some finished runs start, and their values.
+pub(crate) fn ask(caller: &Caller, function: &Arc<Py<PyAny>>, points: &[f64]) -> Result<Finished, certnet::Error> {
+    let (function, points) = (Arc::clone(function), points.to_vec());
+    caller.call(move |py| {
+        let (first, values) = function.bind(py).call1((PyArray1::from_vec(py, points),))?.extract()?;
+        Ok(Finished { first, values: numbers(&values)?.to_vec() })
+    })
 }
 
 #[pyclass(frozen, module = "certnet._native")]
@@ -51,17 +60,11 @@ impl Source {
         job(py, listener, |progress, _| certnet::build(&self.0, &options, progress)).map(Surrogate::from)
     }
 
-    /// `function` maps a flat batch of points to its values.
+    /// `function` is as [`ask`] needs it.
     fn build_from_function(&self, py: Python<'_>, options: &Options<'_>, function: Py<PyAny>) -> PyResult<Surrogate> {
         let ((options, listener), function) = (split(options)?, Arc::new(function));
         let built = job(py, listener, |progress, caller| {
-            certnet::build_from_function(&self.0, &options, progress, |points| {
-                let (function, points) = (function.clone(), points.to_vec());
-                caller.call(move |py| {
-                    let values = function.bind(py).call1((PyArray1::from_vec(py, points),))?;
-                    Ok(numbers(&values.extract()?)?.to_vec())
-                })
-            })
+            certnet::build_from_tasks(&self.0, &options, progress, |points| ask(caller, &function, points))
         });
         built.map(Surrogate::from)
     }

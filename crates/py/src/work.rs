@@ -54,6 +54,7 @@ fn shared_pool() -> PyResult<Arc<ThreadPool>> {
 type Request = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
 
 /// The work's way back to the thread that called it.
+#[derive(Clone)]
 pub(crate) struct Caller(Sender<Request>);
 
 impl Caller {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use certnet_bound::{Bound, Estimate};
 
+use crate::estimate::{check_values, simulator_of};
 use crate::{Error, Form, Progress, Solver, Surrogate};
 use hunt::Hunt;
 
@@ -99,15 +100,41 @@ impl Check {
 impl Surrogate {
     /// Hunts for each output's worst error with true solves of the problem that the model holds.
     pub fn check(&self, options: &CheckOptions, progress: Progress<'_>) -> Result<Check, Error> {
+        // Terms of an infinite field that are not inputs put the certificate's tail to the test.
+        let listed = self.listed_terms.map(|listed| listed + listed.clamp(20, 200));
+        self.hunt(|| Solver::listing(&self.source, listed, options.run_simulator), options, progress)
+    }
+
+    /// As [`Surrogate::check`] for the model of a `[model]`, with the true outputs from `function`, which maps rows
+    /// of parameters to rows of outputs.
+    pub fn check_function(
+        &self,
+        function: impl Fn(&[f64], Progress<'_>) -> Result<Vec<f64>, Error> + Send + Sync + 'static,
+        options: &CheckOptions,
+        progress: Progress<'_>,
+    ) -> Result<Check, Error> {
+        let problem = self.source.parse(None)?;
+        simulator_of(&self.source, &problem)?;
+        let checked = move |points: &[f64], progress: Progress<'_>| {
+            let values = function(points, progress)?;
+            check_values(&problem, points, &values).map(|()| values)
+        };
+        self.hunt(|| Solver::from_function(&self.source, checked), options, progress)
+    }
+
+    fn hunt(
+        &self,
+        solver: impl FnOnce() -> Result<Solver, Error>,
+        options: &CheckOptions,
+        progress: Progress<'_>,
+    ) -> Result<Check, Error> {
         let start = Instant::now();
         let limits = [("the number of samples", options.samples as f64), ("the time limit", options.max_seconds)];
         if let Some((what, value)) = limits.into_iter().find(|(_, value)| !(value.is_finite() && *value > 0.0)) {
             return Err(Error::NotPositive { what, value });
         }
         let allowed = Duration::try_from_secs_f64(options.max_seconds).unwrap_or(Duration::MAX);
-        // Terms of an infinite field that are not inputs put the certificate's tail to the test.
-        let listed = self.listed_terms.map(|listed| listed + listed.clamp(20, 200));
-        let solver = Solver::listing(&self.source, listed, options.run_simulator)?;
+        let solver = solver()?;
         let mut hunt = Hunt::new(self, &solver, options.seed, progress)?;
         let finished = hunt.run(options.samples, &|| start.elapsed() < allowed)?;
 

@@ -30,7 +30,10 @@ pub enum SampleError {
         points.len()
     )]
     Pending { path: PathBuf, points: Vec<Vec<f64>> },
-    #[error("the problem's [model] has no `command` or `umbridge`, so its true outputs cannot be found from here")]
+    #[error(
+        "the problem's [model] has no `command` or `umbridge`, so its true outputs cannot be found from here; to check it \
+         against a function, give that to `check` in Python"
+    )]
     NoRunner,
     #[error("the model file would {action}; if you trust it, allow that with --run-simulator")]
     Untrusted { action: String },

@@ -13,6 +13,7 @@ use certnet_problem::{Model, Problem, Simulator};
 
 pub use error::SampleError;
 pub use external::{next_points, record_results};
+pub(crate) use sampling::check_values;
 pub(crate) use simulation::Simulation;
 pub use table::build_from_table;
 
@@ -42,6 +43,26 @@ pub fn build_from_function<E: From<Error>>(
     options: &BuildOptions,
     progress: Progress<'_>,
     mut function: impl FnMut(&[f64]) -> Result<Vec<f64>, E>,
+) -> Result<Surrogate, E> {
+    build_from_tasks(source, options, progress, |points| Ok(Finished { first: 0, values: function(points)? }))
+}
+
+/// Some runs of a batch, one after another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finished {
+    /// The row of the first among the points that were asked for.
+    pub first: usize,
+    /// Their outputs, row by row.
+    pub values: Vec<f64>,
+}
+
+/// As [`build_from_function`], for runs that finish in any order. With a `store`, `function` answers any stretch of its
+/// points, which is kept at once, and is then called with all the others. Without one it answers them all.
+pub fn build_from_tasks<E: From<Error>>(
+    source: &Source,
+    options: &BuildOptions,
+    progress: Progress<'_>,
+    mut function: impl FnMut(&[f64]) -> Result<Finished, E>,
 ) -> Result<Surrogate, E> {
     let problem = source.parse(None)?;
     let simulator = simulator_of(source, &problem)?;
@@ -95,7 +116,7 @@ pub(crate) fn build_from_solves(
     )
 }
 
-fn simulator_of<'a>(source: &Source, problem: &'a Problem) -> Result<&'a Simulator, Error> {
+pub(crate) fn simulator_of<'a>(source: &Source, problem: &'a Problem) -> Result<&'a Simulator, Error> {
     match &problem.model {
         Model::Simulator(simulator) => Ok(simulator),
         _ => Err(SampleError::NotASimulator { path: source.path().into() }.into()),

@@ -63,7 +63,7 @@ impl<E: From<Error>, F: FnMut(&[f64]) -> Result<Vec<f64>, E>> certnet_fit::Model
 }
 
 /// Checks that `values` holds a usable number for each output at each of `points`.
-pub(super) fn check_values(problem: &Problem, points: &[f64], values: &[f64]) -> Result<(), Error> {
+pub(crate) fn check_values(problem: &Problem, points: &[f64], values: &[f64]) -> Result<(), Error> {
     let (dimension, outputs) = (problem.parameters.len(), problem.outputs.len());
     let expected = points.len() / dimension * outputs;
     if values.len() != expected {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use certnet_problem::{Problem, Runner};
 use certnet_runs::{Command, Limits, Runs, Simulator, UmBridge};
 
+use super::Finished;
 use super::error::{SampleError, describe};
 use super::sampling::check_values;
 use crate::{Error, Progress, Record, Source, Step};
@@ -134,21 +135,22 @@ impl Simulation {
     pub(super) fn run_with<E: From<Error>>(
         &mut self,
         points: &[f64],
-        function: &mut impl FnMut(&[f64]) -> Result<Vec<f64>, E>,
+        function: &mut impl FnMut(&[f64]) -> Result<Finished, E>,
     ) -> Result<Vec<f64>, E> {
         if self.store.is_none() {
-            return function(points);
+            return Ok(function(points)?.values);
         }
         match self.replay(points) {
             Err(Error::Sample(SampleError::Pending { points: missing, .. })) => {
-                let missing = missing.concat();
-                let mut rest = missing.as_slice();
+                let (mut rest, width) = (missing.concat(), self.problem.parameters.len());
                 while !rest.is_empty() {
-                    let values = function(rest)?;
-                    let answered = (values.len() / self.problem.outputs.len()).max(1) * self.problem.parameters.len();
-                    let (done, later) = rest.split_at(answered.min(rest.len()));
-                    self.keep(done, &values)?;
-                    rest = later;
+                    let Finished { first, values } = function(&rest)?;
+                    assert!(first < rest.len() / width, "a finished run is one of those that were asked for");
+                    // `keep` refuses values that are not as many as these points need.
+                    let rows = (values.len() / self.problem.outputs.len()).max(1);
+                    let (start, end) = (first * width, rest.len().min((first + rows) * width));
+                    self.keep(&rest[start..end], &values)?;
+                    rest.drain(start..end);
                 }
                 Ok(self.replay(points)?)
             }

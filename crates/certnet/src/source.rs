@@ -31,7 +31,7 @@ impl Source {
     /// Reads a problem file, in UTF-8 or in UTF-16 with a byte order mark.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Self::decode(path, &read_file(path, limits::TEXT_BYTES as u64)?)
+        Self::decode(path, &read_file(path, &[], limits::TEXT_BYTES as u64)?)
     }
 
     fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
@@ -99,7 +99,7 @@ impl Source {
     pub fn file(&self, name: &str) -> Result<Arc<Vec<u8>>, Error> {
         let mut files = self.lock();
         if !files.contains_key(name) && !self.stored {
-            files.insert(name.into(), Arc::new(read_file(&self.folder().join(name), MAX_FILE)?));
+            files.insert(name.into(), Arc::new(read_file(&self.folder().join(name), &[], MAX_FILE)?));
         }
         files.get(name).cloned().ok_or_else(|| Error::NotStored { name: name.into() })
     }
@@ -120,16 +120,20 @@ impl fmt::Debug for Source {
     }
 }
 
-/// Reads a file of at most `limit` bytes.
-pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+/// Reads a file of at most `limit` bytes. If it does not start with `prefix`, only as many bytes are read.
+pub(crate) fn read_file(path: &Path, prefix: &[u8], limit: u64) -> Result<Vec<u8>, Error> {
     let unreadable = |cause| Error::read(path, cause);
     let file = File::open(path).map_err(unreadable)?;
     let length = file.metadata().map_err(unreadable)?.len();
-    let mut bytes = Vec::new();
+    // A pipe has no length, so the read is limited too.
+    let (mut file, mut bytes) = (file.take(limit + 1), Vec::new());
+    file.by_ref().take(prefix.len() as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes != prefix {
+        return Ok(bytes);
+    }
     if length <= limit {
-        bytes.reserve_exact(length as usize);
-        // A pipe has no length, so the read is limited too.
-        file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        bytes.try_reserve_exact(length as usize).map_err(|cause| unreadable(cause.into()))?;
+        file.read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if length.max(bytes.len() as u64) > limit {
         return Err(Error::TooLarge { path: path.into(), limit_mib: limit >> 20 });

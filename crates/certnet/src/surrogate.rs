@@ -39,11 +39,15 @@ impl Surrogate {
         Ok(Self { contents, evaluators: Evaluators::default() })
     }
 
-    /// The position of the output called `name`.
+    /// The position of the output called `name`, or else of the only one that is called so but for letter case.
     pub fn output_index(&self, name: &str) -> Result<usize, Error> {
         let names = || self.outputs.iter().map(|output| output.name.as_str());
         let unknown = || Error::UnknownOutput { name: name.into(), known: names().collect::<Vec<_>>().join(", ") };
-        names().position(|known| known == name).ok_or_else(unknown)
+        let alike = || {
+            let mut alike = names().enumerate().filter(|(_, known)| known.to_lowercase() == name.to_lowercase());
+            Some(alike.next().filter(|_| alike.next().is_none())?.0)
+        };
+        names().position(|known| known == name).or_else(alike).ok_or_else(unknown)
     }
 
     /// Whether every output has a proven bound.

@@ -58,6 +58,12 @@ pub(crate) fn remove_on_signal(path: &Path) {
     unfinished.push(path.into());
 }
 
+/// Runs `work`, which writes a file of its own, to its end before a signal ends the process.
+pub(crate) fn postponed<T>(work: impl FnOnce() -> T) -> T {
+    let _held = unfinished();
+    work()
+}
+
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }

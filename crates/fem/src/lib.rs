@@ -53,7 +53,7 @@ pub use lift::MIN_DIFFUSION;
 pub use mesh::{Group, MAX_CELLS, Mesh};
 pub use numbering::Numbering;
 pub use problem::{Boundary, ComputedDiffusion, Condition, Diffusion, Discretisation, Problem, Quantity, Selection};
-pub use space::Space;
+pub use space::{MAX_P2_CELLS, Space};
 pub use vtu::write_vtu;
 
 /// A position. Coordinates past the mesh's dimension are the same for every node, and play no part.

@@ -5,6 +5,9 @@ use crate::geometry::{Measure, Simplex, mean};
 use crate::mesh::{Midpoints, check_cell_count};
 use crate::{Error, MAX_CELLS, Mesh, Order, Point};
 
+/// The most cells that a mesh with P2 elements may have.
+pub const MAX_P2_CELLS: usize = MAX_CELLS / 10;
+
 /// Continuous piecewise polynomials on a mesh.
 ///
 /// Data are given at *sites*: the centroid of each cell or facet with P1, and its quadrature points with P2.
@@ -51,7 +54,7 @@ impl Space {
                 Midpoints { nodes: mesh.nodes().to_vec(), cells, facets }
             }
             Order::P2 => {
-                check_cell_count(mesh.cell_count() as u64, MAX_CELLS / 10)?;
+                check_cell_count(mesh.cell_count() as u64, MAX_P2_CELLS)?;
                 Midpoints::new(&mesh)
             }
         };

@@ -51,21 +51,6 @@ impl Problem {
         };
         formulas.into_iter().find_map(|(formula, degree)| formula.expand(self, degree).err())
     }
-
-    /// The mesh, matrix and vector files that the problem names, relative to its own folder. A name may repeat.
-    pub fn files(&self) -> Vec<&Located<String>> {
-        match &self.model {
-            Model::Pde(pde) => match &pde.mesh.geometry.value {
-                crate::Geometry::File(file) => vec![file],
-                crate::Geometry::Box { .. } => Vec::new(),
-            },
-            Model::System(system) => {
-                let terms = system.matrices.iter().chain(&system.loads).chain(system.outputs.iter().flatten());
-                terms.map(|term| &term.file).collect()
-            }
-            Model::Simulator(_) => Vec::new(),
-        }
-    }
 }
 
 /// What all outputs have. The model says what output i measures.

@@ -39,11 +39,6 @@ impl Network {
         &self.layers
     }
 
-    /// The hidden layers, then the output layer.
-    pub fn into_layers(self) -> Vec<Layer> {
-        self.layers
-    }
-
     /// The layers that a ReLU follows.
     pub fn hidden(&self) -> &[Layer] {
         &self.layers[..self.depth()]

@@ -1,4 +1,19 @@
 //! Statistics and inference, by name. Every result serialises to what `--json` prints.
+//!
+//! ```
+//! use certnet::answers::StatsOptions;
+//! use certnet::{BuildOptions, Error, Progress, Source};
+//!
+//! let source = Source::new("square.toml", "parameters.x.range = [0, 1]\nmodel.outputs = ['area']");
+//! let square = |sides: &[f64]| Ok::<_, Error>(sides.iter().map(|x| x * x).collect());
+//! let model = certnet::build_from_function(&source, &BuildOptions::default(), Progress::SILENT, square)?;
+//!
+//! let options = StatsOptions { above: vec![("area".into(), 0.25)], ..StatsOptions::default() };
+//! let area = &model.stats(&options, Progress::SILENT)?.outputs[0];
+//! assert!((area.mean.value - 1.0 / 3.0).abs() < 1e-9);
+//! assert!(area.chances().all(|chance| (chance.bracket.value - 0.5).abs() < 0.01));
+//! # Ok::<(), Error>(())
+//! ```
 
 mod figures;
 mod fixing;

@@ -18,6 +18,9 @@ pub(super) fn estimate_mesh_errors(solver: Solver, check: &mut Check, progress: 
     let Model::Pde(pde) = &meshed.problem().model else { unreachable!("a meshed problem has an equation") };
     let factor = |quantity| if matches!(quantity, &Quantity::Outflow(_)) { FIRST_ORDER } else { SECOND_ORDER };
     let factors: Vec<f64> = pde.quantities.iter().map(factor).collect();
+    let is_extreme = |quantity| matches!(quantity, &Quantity::Max(_) | &Quantity::Min(_));
+    let order =
+        if pde.mesh.order.value == 1 && !pde.quantities.iter().any(is_extreme) { ", or `order = 2`" } else { "" };
     let dimension = meshed.space().mesh().dimension();
     let mut give_up = |reason: String| {
         check.notes.push(format!("The mesh's own error was not estimated: {reason}."));
@@ -47,7 +50,7 @@ pub(super) fn estimate_mesh_errors(solver: Solver, check: &mut Check, progress: 
     if !rough.is_empty() {
         check.notes.push(format!(
             "The mesh's own error exceeds the tolerance for {}, so the model is closer to this mesh than the mesh is \
-             to the PDE. Use a finer mesh, `refine = 1` or `order = 2`.",
+             to the PDE. Use a finer mesh, as `refine` gives{order}.",
             rough.join(", ")
         ));
     }

@@ -34,7 +34,7 @@ impl Surrogate {
 
     /// Reads and checks a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::from_bytes(&read_file(path.as_ref(), MAX_FILE)?, path)
+        Self::from_bytes(&read_file(path.as_ref(), MAGIC, MAX_FILE)?, path)
     }
 
     /// The contents of the model file.

@@ -4,6 +4,7 @@ use certnet_fem::{Error, MIN_DIFFUSION, Mesh, Role};
 use certnet_problem::{Formula, Leaf, Model, Quantity, Span};
 
 use super::{Fault, Meshed};
+use crate::text::number;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
@@ -95,8 +96,7 @@ pub(super) fn check_axes(formula: &Formula, dimension: usize) -> Result<(), Faul
 
 /// Five significant digits.
 fn rounded(x: f64) -> String {
-    let short: f64 = format!("{x:.4e}").parse().unwrap_or(x);
-    if short == 0.0 || (1e-4..1e6).contains(&short.abs()) { (short + 0.0).to_string() } else { format!("{short:e}") }
+    number(x + 0.0, 5)
 }
 
 pub(super) fn place(position: &[f64]) -> String {

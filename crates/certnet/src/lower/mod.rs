@@ -64,7 +64,7 @@ impl Meshed {
             return Err(blame(fault));
         };
         let mut notes = Vec::new();
-        let mesh = mesh::read(source, &pde.mesh, &mut notes)?;
+        let mesh = mesh::read(source, &pde.mesh, &problem.fields, &mut notes)?;
         let fields = Arc::new(modes::Fields::new(problem, &mesh).map_err(blame)?);
         let space = mesh::space(mesh, &pde.mesh, extra_refinements).map_err(blame)?;
         let plan = plan::Plan::new(problem, pde, &space, &mut notes).map_err(blame)?;

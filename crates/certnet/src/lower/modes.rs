@@ -26,7 +26,6 @@ impl Fields {
         let sines = Sines::new(dimension, bounds, &[]);
         let mut fields = Self { dimension, tails: Vec::new(), eigenmodes: Vec::new(), sines };
         for field in &problem.fields {
-            check_size(field, mesh.cell_count())?;
             match &field.modes {
                 Modes::Series { basis: Some(basis), .. } => check_axes(basis, dimension)?,
                 Modes::Series { basis: None, .. } => fields.sines.list(field.weights.len()),

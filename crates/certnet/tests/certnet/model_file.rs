@@ -1,9 +1,12 @@
 //! The model file keeps everything, and no damage to it causes a panic.
 
+use certnet::ExportFormat::{C, Json, Onnx};
+use certnet::answers::StatsOptions;
 use certnet::bound::{Bound, Estimate, Ledger, Line};
 use certnet::gpc::{Basis, MultiIndex, Polynomial, Range, Response};
 use certnet::problem::Distribution;
 use certnet::relu::{Layer, Network};
+use certnet::{CheckOptions, ExportOptions, Progress};
 use certnet::{Contents, Error, Form, Guarantee, Output, Parameter, Part, Record, Shortfall, Source, Surrogate};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -154,8 +157,8 @@ fn damage_behind_a_valid_checksum_is_refused_or_harmless() {
     let originals = [sample().to_bytes(), KEPT.into()];
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut accepted = 0;
-    const TRIALS: usize = 20_000;
-    for trial in 0..TRIALS {
+    let trials = 20_000 * std::env::var("CERTNET_FUZZ").map_or(1, |factor| factor.parse().unwrap());
+    for trial in 0..trials {
         let mut changed = originals[trial % 2].clone();
         for _ in 0..random.random_range(1..4) {
             let at = random.random_range(BODY..changed.len());
@@ -172,6 +175,15 @@ fn damage_behind_a_valid_checksum_is_refused_or_harmless() {
             assert_eq!(values.len(), 2 * model.outputs.len());
         }
         assert!(model.summary().is_object());
+        // These may refuse the model, but must come back.
+        if accepted % 200 == 0 {
+            for (format, single) in [(Onnx, false), (Onnx, true), (Json, false), (C, false)] {
+                let _ = model.export(&ExportOptions { single, ..ExportOptions::for_path("m", Some(format)).unwrap() });
+            }
+            let _ = model.stats(&StatsOptions { draws: Some(64), ..StatsOptions::default() }, Progress::SILENT);
+            let _ =
+                model.check(&CheckOptions { samples: 2, refine: false, ..CheckOptions::default() }, Progress::SILENT);
+        }
     }
-    assert!((TRIALS / 20..TRIALS * 9 / 10).contains(&accepted), "{accepted} were accepted");
+    assert!((trials / 20..trials * 9 / 10).contains(&accepted), "{accepted} were accepted");
 }

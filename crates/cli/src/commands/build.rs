@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use certnet::{BuildOptions, Construction, Source, Surrogate};
 
+use super::arguments::{count, real};
 use super::one_of;
 use crate::output::refuse_overwrite;
 use crate::{Console, Error, OutputFile, Status, describe};
@@ -19,10 +20,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     tolerances: Tolerances,
     /// The time limit of a certified build
-    #[arg(long, value_name = "S", default_value_t = BuildOptions::default().max_seconds)]
+    #[arg(long, value_name = "S", value_parser = real, default_value_t = BuildOptions::default().max_seconds)]
     max_seconds: f64,
     /// The most runs of a simulator
-    #[arg(long, value_name = "N", default_value_t = BuildOptions::default().max_runs)]
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = BuildOptions::default().max_runs)]
     max_runs: usize,
     /// Build the reduced form even if the polynomial meets its tolerance
     #[arg(long)]
@@ -39,10 +40,10 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 pub(super) struct Tolerances {
     /// The tolerance, relative to each output's scale [default: 1% of the output's variation]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = real)]
     tol: Option<f64>,
     /// The tolerance in the outputs' own units; of two tolerances, the tighter holds
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = real)]
     abs_tol: Option<f64>,
 }
 

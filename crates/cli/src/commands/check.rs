@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use certnet::{Check, CheckOptions, Finding, Surrogate};
 
+use super::arguments::{count, real};
 use crate::text::{bound, columns, counted, listed, number, shortened};
 use crate::{Console, Error, Status};
 
@@ -12,13 +13,14 @@ pub(crate) struct Args {
     /// The model file
     model: PathBuf,
     /// The random points from which the search starts
-    #[arg(long, value_name = "N", default_value_t = CheckOptions::default().samples)]
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = CheckOptions::default().samples)]
     samples: usize,
     /// The seed of those points
     #[arg(long, default_value_t = CheckOptions::default().seed)]
     seed: u64,
     /// The search makes no new step after this time
-    #[arg(long, value_name = "S", default_value_t = CheckOptions::default().max_seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "S", value_parser = real, default_value_t = CheckOptions::default().max_seconds)]
+    #[arg(allow_negative_numbers = true)]
     max_seconds: f64,
     /// Do not estimate the mesh's own error on a refined mesh
     #[arg(long)]

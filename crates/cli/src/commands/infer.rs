@@ -6,8 +6,8 @@ use certnet::answers::{Datum, InferOptions, Inference, Named};
 use certnet::uq::{Chains, Marginal};
 use certnet::{Source, Surrogate};
 
-use super::stats::count;
-use crate::table::{self, Cause, Reader, Writer};
+use super::arguments::count;
+use crate::table::{self, Cause, Place, Reader, Writer};
 use crate::text::{columns, counted, grouped, number, resolved, shortened};
 use crate::{Console, Error, OutputFile, Status};
 
@@ -75,6 +75,11 @@ pub fn read_data(path: &Path, model: &Surrogate, note: impl Fn(&str)) -> Result<
     let mut reader = Reader::open_labelled(path, &["output", "value", "sigma"])?;
     reader.notes().iter().for_each(|text| note(text));
     let block = reader.read_all()?;
+    if block.labels.is_empty() {
+        return Err(
+            table::Error { path: path.into(), place: Place::default(), cause: Cause::NoMeasurements.into() }.into()
+        );
+    }
     let rows = block.labels.iter().zip(block.values.chunks_exact(2)).enumerate();
     let datum = |(row, (label, numbers)): (usize, (&String, &[f64]))| {
         let datum = Datum { output: label.clone(), value: numbers[0], sigma: numbers[1] };

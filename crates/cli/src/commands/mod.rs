@@ -1,5 +1,6 @@
 //! The subcommands. Each module has its `Args` and its `run`.
 
+mod arguments;
 mod build;
 mod check;
 mod eval;

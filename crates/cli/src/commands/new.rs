@@ -60,11 +60,14 @@ pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(Error::Exists { path: path.clone() });
     }
+    // None appears until all are written.
+    let mut written = Vec::new();
     for (path, contents) in &files {
         let folder = path.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(folder).map_err(|cause| certnet::Error::write(folder, cause))?;
-        OutputFile::create(path, &[])?.finish(contents)?;
+        written.push_mut(OutputFile::create(path, &[])?).write(contents)?;
     }
+    written.into_iter().rev().try_for_each(OutputFile::commit)?;
     let names: Vec<_> = files.iter().map(|(path, _)| path.to_string_lossy()).collect();
     let text = format!("wrote {}\nnext: certnet build {}\n", names.join(", "), names[0]);
     console.print(&text, &json!({ "problem": names[0], "files": names }))?;

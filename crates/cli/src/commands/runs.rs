@@ -6,6 +6,7 @@ use certnet::problem::{Model, Problem, Runner};
 use certnet::{BuildOptions, SampleError, Source};
 use serde_json::json;
 
+use super::arguments::count;
 use super::build::{self, Tolerances};
 use crate::table::{self, Block, Cause, Reader, Writer};
 use crate::text::counted;
@@ -36,7 +37,7 @@ pub(crate) struct PointsArgs {
     #[command(flatten)]
     tolerances: Tolerances,
     /// The most runs of the simulator
-    #[arg(long, value_name = "N", default_value_t = BuildOptions::default().max_runs)]
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = BuildOptions::default().max_runs)]
     max_runs: usize,
 }
 

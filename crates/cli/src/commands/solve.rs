@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use certnet::{Progress, Solver, Source, Step, check_points};
 
 use super::points::Tables;
-use crate::{Console, Error, Status};
+use crate::{Console, Error, Status, interrupt};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,7 +33,8 @@ pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {
         let mut values = Vec::new();
         for point in points.chunks(solver.parameters().len()) {
             written += 1;
-            values.extend(solver.solve_to_vtu(point, &folder.join(format!("point-{written}.vtu")))?);
+            let path = folder.join(format!("point-{written}.vtu"));
+            values.extend(interrupt::postponed(|| solver.solve_to_vtu(point, &path))?);
             progress.report(Step::new("writing fields", written))?;
         }
         Ok(values)

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use certnet::answers::{OutputStats, Stats, StatsOptions};
 use certnet::{Source, Surrogate, check_points};
 
+pub(super) use super::arguments::count;
+use super::arguments::real;
 use super::points::open_points;
 use crate::text::{columns, counted, limits, listed, number, shares, shortened};
 use crate::{Console, Error, Status};
@@ -35,7 +37,7 @@ pub(crate) struct Questions {
     #[arg(long, value_name = "NAME=T", value_parser = threshold)]
     below: Vec<(String, f64)>,
     /// The level of a quantile, between 0 and 1; may be repeated [default: 0.05, 0.5 and 0.95]
-    #[arg(long, value_name = "Q", allow_negative_numbers = true)]
+    #[arg(long, value_name = "Q", value_parser = real, allow_negative_numbers = true)]
     quantile: Vec<f64>,
     /// Settle the samples that are too close to a threshold with true solves
     #[arg(long)]
@@ -53,7 +55,7 @@ pub(crate) struct Questions {
     #[arg(long, value_name = "N", value_parser = count)]
     draws: Option<usize>,
     /// The confidence level of the limits that rest on samples
-    #[arg(long, value_name = "LEVEL", default_value_t = StatsOptions::default().confidence)]
+    #[arg(long, value_name = "LEVEL", value_parser = real, default_value_t = StatsOptions::default().confidence)]
     confidence: f64,
     /// The seed of the random points
     #[arg(long, default_value_t = StatsOptions::default().seed)]
@@ -71,39 +73,24 @@ impl Questions {
 
     /// Reads those files.
     pub(crate) fn options(self, model: &Surrogate, console: &Console) -> Result<StatsOptions, Error> {
-        let Self {
-            above,
-            below,
-            quantile,
-            settle,
-            max_solves,
-            problem,
-            samples,
-            draws,
-            confidence,
-            seed,
-            run_simulator,
-        } = self;
         let read = |path: PathBuf| -> Result<Vec<f64>, Error> {
             let block = open_points(console, &path, &model.parameters)?.read_all()?;
             check_points(&model.parameters, &block.values).map_err(|error| block.blame(&path, error))?;
             Ok(block.values)
         };
-        let (problem, samples) = (problem.map(Source::read).transpose()?, samples.map(read).transpose()?);
         let usual = StatsOptions::default();
-        let quantiles = if quantile.is_empty() { usual.quantiles.clone() } else { quantile };
         Ok(StatsOptions {
-            above,
-            below,
-            quantiles,
-            settle,
-            max_solves,
-            problem,
-            samples,
-            draws,
-            confidence,
-            seed,
-            run_simulator,
+            above: self.above,
+            below: self.below,
+            quantiles: if self.quantile.is_empty() { usual.quantiles.clone() } else { self.quantile },
+            settle: self.settle,
+            max_solves: self.max_solves,
+            problem: self.problem.map(Source::read).transpose()?,
+            samples: self.samples.map(read).transpose()?,
+            draws: self.draws,
+            confidence: self.confidence,
+            seed: self.seed,
+            run_simulator: self.run_simulator,
             ..usual
         })
     }
@@ -112,12 +99,6 @@ impl Questions {
 fn threshold(text: &str) -> Result<(String, f64), &'static str> {
     let parts = text.rsplit_once('=').and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));
     parts.ok_or("give an output's name and a number with a decimal point, such as peak=85.5")
-}
-
-/// A whole number, which may have an exponent.
-pub(crate) fn count(text: &str) -> Result<usize, &'static str> {
-    let whole = text.parse().ok().filter(|value: &f64| *value >= 0.0 && value.fract() == 0.0);
-    whole.map(|value| value as usize).ok_or("give a whole number, such as 5000 or 1e7")
 }
 
 pub(crate) fn run(args: Args, console: &Console) -> Result<Status, Error> {

@@ -10,6 +10,9 @@ pub(super) const BLANK: u8 = b' ';
 /// The separators, with those first that never occur inside a number.
 pub(super) const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANK];
 
+/// What starts a comment: `#` as numpy writes it, and `%` as MATLAB, COMSOL and Dakota do.
+pub(super) const COMMENT_MARKS: [char; 2] = ['#', '%'];
+
 /// The rows of some text under one separator.
 pub(super) struct Rows<'a> {
     text: &'a [u8],
@@ -67,7 +70,7 @@ pub(super) fn filled(cells: &[Cow<str>]) -> usize {
 
 /// Whether a row that starts with this cell is a comment or a Markdown fence, and not a spreadsheet's `#N/A` or `#DIV/0!`.
 pub(super) fn is_comment(cell: &str) -> bool {
-    let Some(rest) = cell.strip_prefix('#').or_else(|| cell.strip_prefix("```")) else { return false };
+    let Some(rest) = cell.strip_prefix(COMMENT_MARKS).or_else(|| cell.strip_prefix("```")) else { return false };
     let shouted = !rest.contains(|c: char| c.is_lowercase() || c.is_whitespace()) && rest.ends_with(['!', '?']);
     !(shouted || ["N/A", "N/D", "N/B", "NV"].contains(&rest))
 }

@@ -51,6 +51,8 @@ pub enum Cause {
     Binary,
     #[error("found no header and no row of numbers; give a row for each point, with the columns {expected}")]
     NoRows { expected: String },
+    #[error("there are no measurements; give a row for each, with its output, value and sigma")]
+    NoMeasurements,
     #[error("this row is longer than the limit of {limit_mib} MiB; look for a quote that is never closed")]
     LongRow { limit_mib: usize },
     #[error("the header has no column `{name}`; it has {found}, and needs {expected}")]

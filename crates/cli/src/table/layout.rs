@@ -1,8 +1,7 @@
 //! Works out, from the top of a text table, where its data starts and which column is which.
 
-use std::collections::HashMap;
-
-use super::dialect::{BLANK, Rows, SEPARATORS, filled, is_comment, is_data, split};
+use super::dialect::{BLANK, COMMENT_MARKS, Rows, SEPARATORS, filled, is_comment, is_data, split};
+use super::headings::{is_generic, is_header_like, is_unit, match_names, without_units};
 use super::number::{Marks, is_number};
 use super::{Cause, Fault, Wanted};
 use crate::text::{counted, listed, shortened};
@@ -20,6 +19,8 @@ pub(super) struct Layout {
     /// The cell of each wanted column.
     pub(super) cells: Vec<usize>,
     pub(super) marks: Marks,
+    /// The heading of each wanted column, if there is a header. Tables that were joined repeat it.
+    pub(super) headings: Vec<String>,
 }
 
 /// A line that is not blank.
@@ -56,7 +57,9 @@ impl Line<'_> {
 
     /// The cells as a header has them: numpy's `savetxt` puts `# ` before the first.
     fn headings(self, separator: u8) -> Vec<String> {
-        split(self.bytes.strip_prefix(b"#").unwrap_or(self.bytes), separator)
+        let marked = self.bytes.first().is_some_and(|&byte| COMMENT_MARKS.contains(&byte.into()));
+        let cells = split(&self.bytes[usize::from(marked)..], separator);
+        if separator == BLANK { without_units(cells) } else { cells }
     }
 }
 
@@ -124,7 +127,7 @@ impl Top<'_> {
         // Spreadsheets separate by semicolons where the comma is the decimal mark.
         let points = || self.text[start..].contains(&b'.');
         marks.comma |= separator == b';' && !marks.point && !points();
-        Layout { start, separator, width, cells, marks }
+        Layout { start, separator, width, cells, marks, headings: Vec::new() }
     }
 
     /// The layout of rows that have the wanted columns in order, after `skipped` others.
@@ -141,6 +144,8 @@ impl Top<'_> {
             if matches.iter().any(Vec::is_empty) {
                 continue;
             }
+            let units = self.units_row(start, separator, headings.len(), &matches);
+            let start = units.as_ref().map_or(start, |units| units.0);
             // A lone heading shows no separator, and `savetxt` writes a header just as it was typed.
             let free = headings.len() == 1 || line.is_comment();
             let mut candidates = [separator].into_iter().chain(SEPARATORS.into_iter().filter(|_| free));
@@ -162,11 +167,37 @@ impl Top<'_> {
             if !unused.is_empty() {
                 self.notes.push(format!("left out {}: {}", counted(unused.len(), "column"), listed(&unused)));
             }
+            self.notes.extend(units.map(|units| format!("left out the row under the header: {}", listed(&units.1))));
             let (separator, shift) = fitting.unwrap_or((separator, 0));
             let cells = matches.iter().map(|cells| cells[0] + shift).collect();
-            return Ok(Some(self.layout(start, separator, headings.len() + shift, cells)));
+            let layout = self.layout(start, separator, headings.len() + shift, cells);
+            let headings = matches.iter().map(|cells| headings[cells[0]].clone()).collect();
+            return Ok(Some(Layout { headings, ..layout }));
         }
         Ok(None)
+    }
+
+    /// If the row at `start` holds units or a Markdown rule, and data follows: where that starts, and the row's cells.
+    fn units_row(
+        &self,
+        start: usize,
+        separator: u8,
+        headings: usize,
+        matches: &[Vec<usize>],
+    ) -> Option<(usize, Vec<String>)> {
+        let mut rows = Rows::new(&self.text[start..], separator);
+        rows.advance()?;
+        let mut cells = Vec::from_iter(rows.cells().into_iter().map(String::from));
+        let mut numbers = matches[usize::from(self.wanted.labelled)..].iter().filter_map(|at| cells.get(at[0]));
+        let is_header = !match_names(self.wanted.names, &cells).iter().any(Vec::is_empty);
+        let holds_units = numbers.all(|cell| is_unit(cell)) && !is_header && is_data(&rows.cells());
+        // A row with a label and nothing else is a measurement that lacks its numbers.
+        let label = matches.first().filter(|_| self.wanted.labelled).and_then(|at| cells.get(at[0]));
+        let is_labelled = label.is_some_and(|label| label.contains(char::is_alphanumeric));
+        let data = start + rows.advance().filter(|_| holds_units && !is_labelled)?;
+        self.shift(data, separator, headings, matches)?;
+        cells.retain(|cell| !cell.is_empty());
+        Some((data, cells))
     }
 
     /// Whether a line that holds the names, but does not fit the next row, can be passed over: a real header follows,
@@ -294,48 +325,8 @@ impl Top<'_> {
     }
 }
 
-/// The headings of each name: those equal to it or, failing that, equal but for case and a unit in brackets.
-fn match_names(names: &[&str], headings: &[String]) -> Vec<Vec<usize>> {
-    let fold =
-        |name: &str| name.split(['(', '[']).next().unwrap_or(name).trim().to_lowercase().replace([' ', '-'], "_");
-    let exact: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
-    let mut matches = vec![Vec::new(); names.len()];
-    let mut inexact = Vec::new();
-    for (cell, heading) in headings.iter().enumerate() {
-        match exact.get(heading.as_str()) {
-            Some(&name) => matches[name].push(cell),
-            None => inexact.push((cell, fold(heading))),
-        }
-    }
-    // Where two names that are still unmatched differ only in case, a heading cannot choose between them.
-    let mut folded = HashMap::new();
-    for (position, name) in names.iter().enumerate().filter(|&(position, _)| matches[position].is_empty()) {
-        folded.entry(fold(name)).and_modify(|unique| *unique = None).or_insert(Some(position));
-    }
-    for (cell, heading) in inexact {
-        if let Some(&Some(name)) = folded.get(&heading) {
-            matches[name].push(cell);
-        }
-    }
-    matches
-}
-
 /// Whether the first column runs 0, 1, 2, … or 1, 2, 3, … for at least two rows.
 fn counts_rows(sample: &[Vec<String>]) -> bool {
     let runs_from = |first: usize| sample.iter().zip(first..).all(|(row, number)| row[0] == number.to_string());
     sample.len() > 1 && (runs_from(0) || runs_from(1))
-}
-
-/// Whether these are the names that R, MATLAB or Excel give to columns that have none.
-fn is_generic(headings: &[String]) -> bool {
-    let numbered = |stem| headings.iter().zip(1..).all(|(heading, number)| *heading == format!("{stem}{number}"));
-    ["V", "X", "Var", "Column"].into_iter().any(numbered)
-}
-
-/// Whether the cells above `width` columns of numbers are their names, and not a title.
-fn is_header_like(headings: &[String], width: usize) -> bool {
-    match headings {
-        [lone] => width == 1 && !lone.contains([' ', '=']),
-        _ => headings.len() == width || headings.len() + 1 == width,
-    }
 }

@@ -4,6 +4,7 @@
 
 mod dialect;
 mod error;
+mod headings;
 mod layout;
 mod npy;
 mod number;

@@ -168,7 +168,7 @@ impl Parser {
     }
 
     fn parse_any(&self, text: &[u8]) -> Result<Block, Fault> {
-        let Layout { separator, width, cells: ref wanted, marks, .. } = self.layout;
+        let Layout { separator, width, cells: ref wanted, marks, ref headings, .. } = self.layout;
         let mut block = Block::default();
         let mut rows = Rows::new(text, separator);
         let (mut line, mut counted_to) = (0, 0);
@@ -176,7 +176,8 @@ impl Parser {
             line += memchr_iter(self.newline, &text[counted_to..start]).count();
             counted_to = start;
             let cells = rows.cells();
-            if !is_data(&cells) {
+            let repeats = |(&cell, heading): (&usize, &String)| cells.get(cell).is_some_and(|cell| cell == heading);
+            if !is_data(&cells) || (!headings.is_empty() && wanted.iter().zip(headings).all(repeats)) {
                 continue;
             }
             if cells.len() < width || filled(&cells) > width {
@@ -224,6 +225,6 @@ fn skip_word(text: &[u8], separator: u8) -> Option<&[u8]> {
     let quote: &[u8] = if text.starts_with(b"\"") { b"\"" } else { b"" };
     let word = &text[quote.len()..];
     let length =
-        word.iter().position(|&byte| byte == separator || !byte.is_ascii_graphic() || b"\"'#`".contains(&byte))?;
+        word.iter().position(|&byte| byte == separator || !byte.is_ascii_graphic() || b"\"'#%`".contains(&byte))?;
     word[length..].strip_prefix(quote).filter(|_| length > 0)
 }

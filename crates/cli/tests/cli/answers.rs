@@ -75,7 +75,7 @@ fn bad_questions_are_named() {
     for (rows, message) in [
         ("middle,0.5,0.1\nmiddle,0.5,0", "data.csv:3: row 2: `middle`: sigma must be a positive number, not 0"),
         ("centre,0.5,0.1", "data.csv:2: row 1: the model has no output `centre`"),
-        ("", "the number of measurements must be at least 1"),
+        ("", "data.csv: there are no measurements"),
     ] {
         folder.write("data.csv", format!("output,value,sigma\n{rows}\n"));
         folder.refuse("infer rod.certnet data.csv", message);

@@ -107,3 +107,14 @@ fn bad_input_is_named_and_changes_no_file() {
     }
     assert!(contents() == before);
 }
+
+#[test]
+fn names_and_numbers_may_be_typed_as_people_do() {
+    let folder = Folder::with_rod();
+    let tolerance =
+        |tol: &str| folder.json(&format!("build rod.toml --max-runs 1e3 --tol {tol}"))["outputs"][0].clone();
+    assert_eq!(tolerance("0.5%"), tolerance("0.005"));
+    folder.refuse("build rod.toml --tol 0,005", "with a decimal point");
+    let stats = |name: &str| folder.json(&format!("stats rod.certnet --draws 100 --above {name}=0.5"));
+    assert_eq!(stats("Middle"), stats("middle"));
+}

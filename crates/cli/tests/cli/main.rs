@@ -7,6 +7,8 @@ mod commands;
 mod explanations;
 #[cfg(unix)]
 mod interruptions;
+#[cfg(target_os = "linux")]
+mod limits;
 mod support;
 mod tables;
 mod text;

@@ -67,6 +67,15 @@ impl Folder {
         command
     }
 
+    /// As [`Folder::command`], after a shell has run `setup`.
+    #[cfg(unix)]
+    pub fn under(&self, setup: &str, arguments: &str) -> Command {
+        let mut shell = Command::new("sh");
+        let script = format!("{setup} && exec \"$0\" {arguments}");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_certnet")]).current_dir(self.0.path());
+        shell
+    }
+
     #[track_caller]
     pub fn run(&self, arguments: &str, status: i32) -> Output {
         let output = self.command(arguments).output().unwrap();

@@ -47,6 +47,13 @@ fn every_way_of_saving_a_table_gives_the_same_numbers() {
             "note,h,k\n\"two\nlines, \"\"quoted\"\"\",-12.25,0.5\n5\" pipe,0.002,1\n",
             "```csv\nk,h\n0.5,-12.25\n1,0.002\n```\n",
             "id,k,h\na,0.5,-12.25\n#b,7,7\n\"c\",1,0.002\n",
+            "h / (W/m2K),k in W/mK\n-12.25,0.5\n0.002,1\n",
+            "h;k\n[1/s];°C\n-12,25;0,5\n0,002;1\n",
+            "| h | k |\n|---|--:|\n| -12.25 | 0.5 |\n| 0.002 | 1 |\n",
+            "h,k\n-12.25,0.5\nh,k\n0.002,1\n",
+            // COMSOL and Dakota
+            "% Date: Jan 2 2027, 14:00\n% h (W/(m^2 K))   k (1)\n-12.25   0.5\n0.002   1\n",
+            "%eval_id interface h k\n1 NO_ID -12.25 0.5\n2 NO_ID 0.002 1\n",
             // numpy.savetxt
             "# h k\n-1.225e+01 5.0e-01\n2.0e-03 1.0e+00\n",
             "# h,k\n-1.225e+01 5.0e-01\n2.0e-03 1.0e+00\n",
@@ -98,6 +105,9 @@ fn faults_are_named_with_their_line() {
         ("k,h\n1,2\n\n3\n", ":4: this row has 1 column, but the table has 2"),
         ("k,h\n0,5,2\n1,5,3\n", ":2: this row has 3 columns, but the table has 2; if it has decimal commas"),
         ("k,h\r\n1,2\r\n3,\r\n", ":3: `h` has no value"),
+        ("k,h\nNA,n/a\n1,2\n", ":2: `k` is `NA`"),
+        ("k,h\n1x,2x\n1,2\n", ":2: `k` is `1x`"),
+        ("k,h\nW,2\n1,2\n", ":2: `k` is `W`"),
         ("0.5,\n1,2\n", ":1: this row has 1 column"),
         ("0.5,abc\n1,2\n", ":1: `h` is `abc`, which is not a number"),
         ("0.5,abc\n", ":1: `h` is `abc`, which is not a number"),
@@ -143,7 +153,11 @@ fn an_endless_row_is_refused() {
 #[test]
 fn a_column_can_hold_names() {
     let folder = Folder::new();
-    for table in ["Sigma;Output;Value\n0,1;peak;3\n2;t2;4,5\n", "peak,3,0.1\nt2,4.5,2\n"] {
+    for table in [
+        "Sigma;Output;Value\n0,1;peak;3\n2;t2;4,5\n",
+        "peak,3,0.1\nt2,4.5,2\n",
+        "output,value,sigma\n,K,K\npeak,3,0.1\nt2,4.5,2\n",
+    ] {
         let mut reader = Reader::open_labelled(&folder.write("t.csv", table), &["output", "value", "sigma"]).unwrap();
         let block = reader.read_all().unwrap();
         assert_eq!((block.labels, block.values), (vec!["peak".into(), "t2".into()], vec![3.0, 0.1, 4.5, 2.0]));

@@ -18,9 +18,6 @@ pub struct Jacobi {
 }
 
 impl Jacobi {
-    /// α = β = 0.
-    pub const LEGENDRE: Self = Self { alpha: 0.0, beta: 0.0 };
-
     /// The family for α and β above −1 and at most 100.
     pub fn new(alpha: f64, beta: f64) -> Result<Self, Error> {
         within("alpha", alpha, (-1f64).next_up(), 100.0)?;

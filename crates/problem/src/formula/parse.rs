@@ -58,8 +58,8 @@ fn infix(token: &str) -> Option<(Binary, u8, bool)> {
         "==" => (Binary::Equal, COMPARISON, false),
         "!=" => (Binary::NotEqual, COMPARISON, false),
         "+" => (Binary::Add, SUM, false),
-        "-" | "−" => (Binary::Subtract, SUM, false),
-        "*" => (Binary::Multiply, PRODUCT, false),
+        "-" | "−" | "–" => (Binary::Subtract, SUM, false),
+        "*" | "×" | "·" => (Binary::Multiply, PRODUCT, false),
         "/" => (Binary::Divide, PRODUCT, false),
         "%" => (Binary::Mod, PRODUCT, false),
         "^" | "**" => (Binary::Power, POWER, false),
@@ -153,7 +153,7 @@ impl Parser<'_> {
     fn operand(&mut self) -> Result<Id, Error> {
         let (token, offset) = (self.token, self.offset);
         let (operation, level) = match token {
-            "-" | "−" => (Some(Unary::Negate), POWER),
+            "-" | "−" | "–" => (Some(Unary::Negate), POWER),
             "+" => (None, POWER),
             "not" | "!" => (Some(Unary::Not), COMPARISON),
             "(" => (None, OR),

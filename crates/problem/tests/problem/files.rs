@@ -69,7 +69,6 @@ fn a_lognormal_given_by_its_moments_has_them() {
     let Distribution::LogNormal { mu, sigma } = problem.parameters[0].distribution else { panic!() };
     let mean = (mu + sigma * sigma / 2.0).exp();
     assert!((mean - 3.0).abs() <= 1e-14 && (mean * (sigma * sigma).exp_m1().sqrt() - 4.0).abs() <= 1e-14);
-    assert_eq!(problem.files().len(), 4);
 }
 
 #[test]

@@ -5,7 +5,9 @@ use proptest::test_runner::RngSeed;
 use crate::files::{MESH, SIMULATOR, SYSTEM};
 use crate::{source, with_source};
 
+/// `CERTNET_FUZZ=100` runs a hundred times the cases.
 pub fn seeded(cases: u32) -> ProptestConfig {
+    let cases = cases * std::env::var("CERTNET_FUZZ").map_or(1, |factor| factor.parse().unwrap());
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 

@@ -38,22 +38,20 @@ impl askama::filters::HtmlSafe for Picture {}
 pub(super) fn pictures(mesh: &Mesh, u: &[f64]) -> Vec<Picture> {
     let (low, high) = extent(u.iter().copied());
     let levels: Vec<f64> = u.iter().map(|value| (value - low) / (high - low).max(f64::MIN_POSITIVE)).collect();
-    let draw = |title: String, keep: &dyn Fn(&[u32]) -> bool| Picture {
+    let draw = |title: String, cut: Option<f64>| Picture {
         title,
-        png: BASE64_STANDARD.encode(paint(mesh, &levels, keep).png()),
+        png: BASE64_STANDARD.encode(paint(mesh, &levels, cut).png()),
         ends: [low, high].map(|end| resolved(end, high - low)),
         bands: (0..BANDS).map(|band| colour((band as f64 + 0.5) / BANDS as f64, 1.0)).collect(),
     };
-    let mut pictures = vec![draw("The solution u, with each parameter at mid-range".into(), &|_| true)];
+    let mut pictures = vec![draw("The solution u, with each parameter at mid-range".into(), None)];
     if mesh.dimension() == 3 {
         // The cut passes near the value that differs most from the rest.
         let mean = levels.iter().sum::<f64>() / levels.len() as f64;
         let peak = mesh.nodes().iter().zip(&levels).max_by(|a, b| (a.1 - mean).abs().total_cmp(&(b.1 - mean).abs()));
         let [front, back] = mesh.bounding_box().map(|corner| corner[1]);
         let cut = peak.map_or(front, |peak| peak.0[1]).clamp(0.75 * front + 0.25 * back, 0.25 * front + 0.75 * back);
-        let is_behind =
-            |cell: &[u32]| cell.iter().map(|&node| mesh.nodes()[node as usize][1]).sum::<f64>() >= 4.0 * cut;
-        pictures.push(draw(format!("The same, cut open at y = {}", resolved(cut, back - front)), &is_behind));
+        pictures.push(draw(format!("The solution, cut open at y = {}", resolved(cut, back - front)), Some(cut)));
     }
     pictures
 }
@@ -69,8 +67,8 @@ fn colour(level: f64, light: f64) -> [u8; 3] {
     [0, 1, 2].map(|channel| (light * (below[channel] + (above[channel] - below[channel]) * place.fract())) as u8)
 }
 
-/// Draws every face of the cells that `keep` accepts, with a depth buffer.
-fn paint(mesh: &Mesh, levels: &[f64], keep: &dyn Fn(&[u32]) -> bool) -> Canvas {
+/// Draws every face, with a depth buffer. A solid's part in front of the plane y = `cut` is left out.
+fn paint(mesh: &Mesh, levels: &[f64], cut: Option<f64>) -> Canvas {
     let (axes, faces): (_, &[[usize; 3]]) = match mesh.dimension() {
         3 => (OBLIQUE, &[[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]),
         _ => (FACING, &[[0, 1, 2]]),
@@ -84,12 +82,38 @@ fn paint(mesh: &Mesh, levels: &[f64], keep: &dyn Fn(&[u32]) -> bool) -> Canvas {
     }
     let [width, height] = [right - left, top - bottom].map(|side| (scale * side + 2.0 * MARGIN).ceil() as usize);
     let mut canvas = Canvas { width, pixels: vec![[255; 3]; width * height], depths: vec![f64::MIN; width * height] };
-    for cell in mesh.cells().filter(|cell| keep(cell)) {
-        for nodes in faces.iter().map(|face| face.map(|corner| cell[corner] as usize)) {
-            canvas.triangle(nodes.map(|node| places[node]), nodes.map(|node| levels[node]));
+    let vertex = |node: u32| {
+        let node = node as usize;
+        Vertex { place: places[node], level: levels[node], behind: cut.map_or(0.0, |cut| mesh.nodes()[node][1] - cut) }
+    };
+    for cell in mesh.cells().filter(|cell| cell.iter().any(|&node| vertex(node).behind >= 0.0)) {
+        for face in faces {
+            canvas.triangle(face.map(|corner| vertex(cell[corner])), true);
         }
+        // The plane meets three or four edges. Two triangles that share a diagonal cover the four.
+        let side = |is_kept| cell.iter().map(|&node| vertex(node)).filter(move |at| (at.behind >= 0.0) == is_kept);
+        let section = Vec::from_iter(side(false).flat_map(|lost| side(true).map(move |kept| kept.on_plane(lost))));
+        section.array_windows().for_each(|&corners| canvas.triangle(corners, false));
     }
     canvas
+}
+
+#[derive(Clone, Copy)]
+struct Vertex {
+    /// In pixels, with the depth last.
+    place: Point,
+    level: f64,
+    /// How far it is behind the cut.
+    behind: f64,
+}
+
+impl Vertex {
+    /// Where the edge to `other` meets the cut.
+    fn on_plane(self, other: Self) -> Self {
+        let between = |a: f64, b: f64| a + (b - a) * self.behind / (self.behind - other.behind);
+        let place = [0, 1, 2].map(|axis| between(self.place[axis], other.place[axis]));
+        Self { place, level: between(self.level, other.level), behind: 0.0 }
+    }
 }
 
 struct Canvas {
@@ -99,13 +123,14 @@ struct Canvas {
 }
 
 impl Canvas {
-    fn triangle(&mut self, corners: [Point; 3], levels: [f64; 3]) {
+    fn triangle(&mut self, vertices: [Vertex; 3], is_outlined: bool) {
+        let (corners, levels) = (vertices.map(|at| at.place), vertices.map(|at| at.level));
         // Edge i is opposite corner i.
         let edges = [0, 1, 2].map(|i| [0, 1, 2].map(|axis| corners[(i + 2) % 3][axis] - corners[(i + 1) % 3][axis]));
         let cross = |i: usize, j: usize| edges[0][i] * edges[1][j] - edges[0][j] * edges[1][i];
         let (area, lengths) = (cross(0, 1), edges.map(|edge| edge[0].hypot(edge[1])));
         let light = 0.6 + 0.4 * area.abs() / area.hypot(cross(1, 2)).hypot(cross(2, 0));
-        let has_edges = lengths.iter().all(|&length| length >= SHORTEST_EDGE);
+        let has_edges = is_outlined && lengths.iter().all(|&length| length >= SHORTEST_EDGE);
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| extent(corners.iter().map(|corner| corner[axis])));
         for y in top.ceil() as usize..=bottom as usize {
             for x in left.ceil() as usize..=right as usize {
@@ -116,7 +141,8 @@ impl Canvas {
                 let blend =
                     |values: [f64; 3]| shares.iter().zip(values).map(|(share, value)| share * value).sum::<f64>();
                 let (at, depth) = (y * self.width + x, blend(corners.map(|corner| corner[2])));
-                if shares.iter().all(|&share| share >= -1e-9) && depth > self.depths[at] {
+                let is_inside = shares.iter().all(|&share| share >= -1e-9);
+                if is_inside && depth > self.depths[at] && blend(vertices.map(|at| at.behind)) >= 0.0 {
                     let to_edge = (0..3).map(|i| shares[i] * area.abs() / lengths[i]).fold(f64::MAX, f64::min);
                     let ink = if has_edges { 0.4 * (1.0 - to_edge / LINE).max(0.0) } else { 0.0 };
                     (self.depths[at], self.pixels[at]) = (depth, colour(blend(levels), light * (1.0 - ink)));
@@ -132,5 +158,21 @@ impl Canvas {
         let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(self.pixels.as_flattened()));
         written.expect("the canvas is not empty, and memory takes any image");
         bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_shows_the_values_on_its_plane() {
+        // The level is y, so the section is a unit square of one colour.
+        let mesh = Mesh::grid(&[0.0; 3], &[1.0; 3], &[2; 3]).unwrap();
+        let canvas = paint(&mesh, &Vec::from_iter(mesh.nodes().iter().map(|node| node[1])), Some(0.3));
+        let section = colour(0.3, 0.6 + 0.4 * -OBLIQUE[2][1]);
+        let scale = TALLEST / (0.25 + 0.433 + 0.866);
+        let shown = canvas.pixels.iter().filter(|&&pixel| pixel == section).count() as f64;
+        assert!((shown / (scale * scale * -OBLIQUE[2][1]) - 1.0).abs() < 0.01, "{shown}");
     }
 }

@@ -1,5 +1,6 @@
 //! Sparse Cholesky factorisations P A Pᵀ = L Lᵀ. No result depends on the number of threads.
 
+mod dissection;
 mod eliminate;
 mod ordering;
 mod structure;

@@ -1,16 +1,21 @@
 //! The order of elimination: minimum degree, or nested dissection where that repays its cost.
 
+use std::cell::LazyCell;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 
+use super::dissection::{Graph, dissect};
 use crate::{Pattern, SolveError};
 
 /// Nested dissection is tried when minimum degree leaves more multiplications than this for each matrix entry.
-/// Below it, which covers nearly all plane meshes, finding separators takes longer than they save.
-const DISSECTION_WORK: f64 = 10_000.0;
+/// Below it, which covers all but the largest plane meshes, finding separators takes longer than they save.
+const DISSECTION_WORK: f64 = 2500.0;
+/// Up to this many unknowns, minimum degree is always tried first.
+const SMALL: usize = 10_000;
 
-const NONE: u32 = u32::MAX;
+pub(super) const NONE: u32 = u32::MAX;
 
 /// A sparse matrix by columns, whose entries each carry a number.
 pub(super) struct Columns {
@@ -68,32 +73,32 @@ impl Columns {
 
 /// The step at which each node is eliminated. Every subtree of the elimination tree takes consecutive steps.
 pub(super) fn positions(pattern: &Pattern) -> Result<Vec<u32>, SolveError> {
-    let size = pattern.size();
-    if size == 0 {
+    if pattern.size() == 0 {
         return Ok(Vec::new());
     }
-    let (mut order, mut position) = (vec![0; size], vec![0; size]);
-    let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(size, pattern.rows.len()));
-    let lower = SymbolicSparseColMatRef::new_checked(size, size, &pattern.starts, None, &pattern.rows);
-    let work = amd::order(&mut order, &mut position, lower, amd::Control::default(), MemStack::new(&mut scratch))
-        .map_err(|_| SolveError::OutOfMemory { unknowns: size })?;
-    if work.n_mult_subs_ldl > DISSECTION_WORK * pattern.rows.len() as f64
-        && let Some(order) = dissect(pattern)
-    {
-        (0..).zip(order).for_each(|(step, node)| position[node as usize] = step);
-    }
+    let position = reducing_fill(pattern)?;
     let step = postorder(&elimination_tree(&Columns::permuted_upper(pattern, &position)));
     Ok(position.iter().map(|&old| step[old as usize]).collect())
 }
 
-/// The nodes in an order of nested dissection, unless the graph is too large for 32-bit signed indices.
-fn dissect(pattern: &Pattern) -> Option<Vec<i32>> {
-    let edges =
-        pattern.entries().filter(|(row, column)| row != column).map(|(row, column)| (row as u32, column as u32));
-    let graph = Columns::group(pattern.size(), edges.flat_map(|(row, column)| [(row, column, 0), (column, row, 0)]));
-    let signed = |indices: &[u32]| indices.iter().map(|&index| index.try_into().ok()).collect::<Option<Vec<i32>>>();
-    let (starts, rows) = (signed(&graph.starts)?, signed(&graph.rows)?);
-    feral_metis::metis_order(&feral_metis::CscPattern::new(pattern.size(), &starts, &rows)?).ok()
+fn reducing_fill(pattern: &Pattern) -> Result<Vec<u32>, SolveError> {
+    let (size, too_much) = (pattern.size(), DISSECTION_WORK * pattern.rows.len() as f64);
+    let graph = LazyCell::new(|| Graph::of(pattern));
+    // A separator of s nodes takes about s³ multiplications, with those next below it.
+    let is_solid = size > SMALL && (graph.breadth() as f64).powi(3) > too_much;
+    let (mut order, mut position) = (vec![0; size], vec![0; size]);
+    let mut dissected = if is_solid { dissect(&graph) } else { None };
+    if dissected.is_none() {
+        let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(size, pattern.rows.len()));
+        let lower = SymbolicSparseColMatRef::new_checked(size, size, &pattern.starts, None, &pattern.rows);
+        let work = amd::order(&mut order, &mut position, lower, amd::Control::default(), MemStack::new(&mut scratch))
+            .map_err(|_| SolveError::OutOfMemory { unknowns: size })?;
+        if !is_solid && work.n_mult_subs_ldl > too_much {
+            dissected = dissect(&graph);
+        }
+    }
+    (0..).zip(dissected.into_iter().flatten()).for_each(|(step, node)| position[node as usize] = step);
+    Ok(position)
 }
 
 /// Each column's parent, by Liu's algorithm with path compression.

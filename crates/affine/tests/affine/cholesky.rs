@@ -1,4 +1,4 @@
-use certnet_affine::{SolveError, Symbolic};
+use certnet_affine::{Pattern, SolveError, Symbolic};
 use rand::RngExt;
 
 use crate::grid::{Grid, on_threads, random, random_block};
@@ -44,5 +44,36 @@ fn a_matrix_that_is_not_positive_definite_is_refused() {
             values[grid.pattern.starts[230] as usize] = entry;
             assert_eq!(symbolic.factor(&values).err(), Some(SolveError::NotPositiveDefinite), "{shape:?}, {entry}");
         }
+    }
+}
+
+/// Minimum degree leaves 2.7 · 10⁹ multiplications here, and METIS 1.42 · 10⁹.
+#[test]
+fn a_solid_is_dissected_well_and_alike_on_any_threads() {
+    let grid = Grid::new(&[30, 30, 30], 1.0, |_| 1.0);
+    let [one, three] = [1, 3].map(|threads| on_threads(threads, || Symbolic::new(&grid.pattern).unwrap()));
+    assert_eq!(one.factor_work(), three.factor_work());
+    assert!(one.factor_work() < 1.4e9, "{}", one.factor_work());
+}
+
+#[test]
+fn graphs_that_are_no_meshes_are_ordered_too() {
+    let mut rng = random(4);
+    let size = 10_500u32;
+    let star = (1..size).map(|node| (0, node)).collect();
+    let clique_in_a_star = (0..60).flat_map(|hub| (hub + 1..size).map(move |node| (hub, node))).collect();
+    let tree = (1..size).map(|node| (rng.random_range(0..node.isqrt()), node)).collect();
+    for edges in [star, clique_in_a_star, tree, Vec::new()] {
+        let mut places: Vec<(u32, u32)> = edges.into_iter().chain((0..size).map(|node| (node, node))).collect();
+        places.sort_unstable();
+        let starts = (0..=size).map(|column| places.partition_point(|place| place.0 < column) as u32).collect();
+        let values = places.iter().map(|(column, row)| if column == row { 2e4 } else { -1.0 }).collect();
+        let grid = Grid { pattern: Pattern { starts, rows: places.iter().map(|place| place.1).collect() }, values };
+        let symbolic = Symbolic::new(&grid.pattern).unwrap();
+        assert!(symbolic.factor_bytes() < 4 * 8 * places.len(), "{} bytes", symbolic.factor_bytes());
+        let solution = random_block(size as usize, 1, 2);
+        let mut block = grid.times(&solution);
+        symbolic.factor(&grid.values).unwrap().solve(block.as_mut());
+        assert!((block - solution).norm_l2() <= 1e-9);
     }
 }

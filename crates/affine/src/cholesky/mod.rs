@@ -101,10 +101,11 @@ impl Cholesky {
         }
         let batch = tiles.len().div_ceil(rayon::current_num_threads()).max(1);
         tiles.par_chunks_mut(batch).for_each(|tiles| {
-            let mut buffer = Aligned::default();
+            let mut buffer = self.structure.idle_buffers().pop().unwrap_or_default();
             for tile in tiles {
                 Arch::new().dispatch(Tile { factor: self, block: tile.rb_mut(), sweep, buffer: &mut buffer });
             }
+            self.structure.idle_buffers().push(buffer);
         });
     }
 }

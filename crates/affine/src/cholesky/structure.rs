@@ -1,12 +1,14 @@
 //! Where the entries of a Cholesky factor lie.
 
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::SymbolicSupernodalParams;
 use faer::sparse::linalg::cholesky::simplicial;
 use faer::sparse::linalg::cholesky::supernodal::{self, SymbolicSupernodalCholesky};
 
+use super::Aligned;
 use super::ordering::{self, Columns};
 use crate::{MAX_FACTOR_BYTES, Pattern, SolveError};
 
@@ -26,10 +28,13 @@ pub(crate) struct Structure {
     /// Whether faer does the numerical work.
     pub dense: bool,
     pub(super) layout: SymbolicSupernodalCholesky<u32>,
+    /// For each supernode: its first column and their number, the same for its rows in the layout, and its offset.
+    spans: Vec<[u32; 5]>,
     /// The lower triangle of P A Pᵀ, tagged with each entry's place in the [`Pattern`].
     pub(super) lower: Columns,
     /// For each supernode, the earlier ones that update it, tagged with the first of their rows that is its column.
     pub(super) updates: Columns,
+    idle_buffers: Mutex<Vec<Aligned>>,
 }
 
 /// Adjacent columns of L with the same rows, stored by columns as one dense panel. The panel starts with a square
@@ -79,7 +84,27 @@ impl Structure {
         let layout = supernodal::factorize_supernodal_symbolic_cholesky(shape, tree, &counts, stack, merge)
             .map_err(|_| SolveError::OutOfMemory { unknowns })?;
         let updates = list_updates(&layout);
-        Ok(Self { position, work, dense, layout, lower: upper.transpose(), updates })
+        let span = |index: usize| {
+            let (start, end) = (layout.supernode_begin()[index], layout.supernode_end()[index]);
+            let (first, count) = (layout.col_ptr_for_row_idx()[index], layout.supernode(index).pattern().len() as u32);
+            [start, end - start, first, count, layout.col_ptr_for_val()[index]]
+        };
+        let spans = (0..layout.n_supernodes()).map(span).collect();
+        Ok(Self {
+            position,
+            work,
+            dense,
+            layout,
+            spans,
+            lower: upper.transpose(),
+            updates,
+            idle_buffers: Mutex::default(),
+        })
+    }
+
+    /// The work space of earlier solves. Fresh memory would cost a fifth of a solve in page faults.
+    pub(super) fn idle_buffers(&self) -> MutexGuard<'_, Vec<Aligned>> {
+        self.idle_buffers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The number of unknowns.
@@ -92,17 +117,18 @@ impl Structure {
         self.layout.len_val()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn supernode(&self, index: usize) -> Supernode<'_> {
-        let node = self.layout.supernode(index);
-        let (start, end) = (node.start(), self.layout.supernode_end()[index] as usize);
-        let offset = self.layout.col_ptr_for_val()[index] as usize;
-        Supernode { start, width: end - start, below: node.pattern(), offset }
+        let [start, width, first, count, offset] = self.spans[index].map(|number| number as usize);
+        Supernode { start, width, below: &self.layout.row_idx()[first..][..count], offset }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn supernodes(&self) -> impl DoubleEndedIterator<Item = Supernode<'_>> {
-        (0..self.layout.n_supernodes()).map(|index| self.supernode(index))
+        (0..self.layout.n_supernodes()).map(
+            #[inline(always)]
+            |index| self.supernode(index),
+        )
     }
 }
 

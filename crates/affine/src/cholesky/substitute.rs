@@ -36,6 +36,35 @@ impl<S: Simd> Entries<S> for ByLane {
     }
 }
 
+/// Entries are fetched about 2 to this power before their turn.
+const LEAD: u32 = 10;
+/// A factor of fewer bytes is in the cache already.
+const CACHED: usize = 8 << 20;
+
+/// `W` columns of a factor that the cache should load. A sweep reads short runs in several columns at once, which the
+/// processor does not foresee.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+struct Ahead<T, const W: usize> {
+    first: *const T,
+    /// Zero if nothing is to be fetched.
+    height: usize,
+}
+
+impl<T, const W: usize> Ahead<T, W> {
+    /// Asks for one of the entries in `row`. The address may be anything.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn fetch(&self, row: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if self.height > 0
+            && let Some(sse) = pulp::core_arch::x86::Sse::try_new()
+        {
+            let entry = self.first.wrapping_add(row % W * self.height + row);
+            sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(entry.cast());
+        }
+    }
+}
+
 /// The values of a factor, ready for substitution.
 pub(crate) struct Triangle<'a, S: Simd, E: Entries<S>> {
     pub simd: S,
@@ -84,6 +113,19 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         std::array::from_fn(|k| &self.values[node.offset + (column + k) * node.height() + row..][..length])
     }
 
+    /// The columns that are reached soon after the `W` from `column`, in the `direction` of the sweep.
+    #[inline(always)]
+    fn ahead<const W: usize>(&self, node: Supernode<'_>, column: usize, direction: isize) -> Ahead<E::Entry, W> {
+        if size_of_val(self.values) < CACHED {
+            return Ahead { first: self.values.as_ptr(), height: 0 };
+        }
+        let height = node.height();
+        // A whole number of columns, without a division.
+        let distance = (height << (LEAD.saturating_sub(height.ilog2())).max(2)) as isize;
+        let here = self.values.as_ptr().wrapping_add(node.offset + column * height);
+        Ahead { first: here.wrapping_offset(direction * distance), height }
+    }
+
     #[inline(always)]
     fn subtract<const N: usize>(&self, from: &mut [S::f64s; N], entry: E::Entry, times: [S::f64s; N]) {
         let entry = E::spread(self.simd, entry);
@@ -119,7 +161,9 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
             x[top + k] = known;
         }
         let (entries, rows) = (self.part::<W>(node, column, column + W, rest), &mut x[top + W..][..rest]);
+        let ahead = self.ahead::<W>(node, column, 1);
         for i in 0..rest {
+            ahead.fetch(column + W + i);
             let mut row = rows[i];
             for k in 0..W {
                 self.subtract(&mut row, entries[k][i], solved[k]);
@@ -128,6 +172,7 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         }
         let entries = self.part::<W>(node, column, node.width, node.below.len());
         for i in 0..node.below.len() {
+            ahead.fetch(node.width + i);
             let target = &mut x[node.below[i] as usize];
             let mut row = *target;
             for k in 0..W {
@@ -148,7 +193,9 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         let (top, rest) = (node.start + column, node.width - column - W);
         let mut sums: [_; W] = std::array::from_fn(|k| x[top + k]);
         let entries = self.part::<W>(node, column, node.width, node.below.len());
+        let ahead = self.ahead::<W>(node, column, -1);
         for i in 0..node.below.len() {
+            ahead.fetch(node.width + i);
             let known = x[node.below[i] as usize];
             for k in 0..W {
                 self.subtract(&mut sums[k], entries[k][i], known);
@@ -156,6 +203,7 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         }
         let (entries, rows) = (self.part::<W>(node, column, column + W, rest), &x[top + W..][..rest]);
         for i in 0..rest {
+            ahead.fetch(column + W + i);
             for k in 0..W {
                 self.subtract(&mut sums[k], entries[k][i], rows[i]);
             }

@@ -18,6 +18,34 @@ pub struct Curve {
     pub points: Vec<(f64, Estimate)>,
     /// The area under the curve, by trapezoids.
     pub area: Estimate,
+    /// Each point's distortion in each draw.
+    distortions: Vec<f64>,
+}
+
+impl Curve {
+    fn new(shares: Vec<f64>, distortions: Vec<f64>) -> Self {
+        let draws = distortions.len() / shares.len();
+        let area = |draw: usize| {
+            let height = |k: usize| distortions[k * draws + draw];
+            (1..shares.len()).map(|k| (shares[k] - shares[k - 1]) * (height(k) + height(k - 1)) / 2.0).sum()
+        };
+        let area = Estimate::of(&Vec::from_iter((0..draws).map(area)));
+        Self {
+            points: shares.into_iter().zip(distortions.chunks(draws).map(Estimate::of)).collect(),
+            area,
+            distortions,
+        }
+    }
+
+    /// The mean of the curves of several inputs. Its intervals cover the noise, and say nothing of other inputs.
+    pub fn mean(curves: &[Self]) -> Result<Self, Error> {
+        require(!curves.is_empty(), "the number of curves", "at least 1")?;
+        let shares = |curve: &Self| Vec::from_iter(curve.points.iter().map(|&(share, _)| share));
+        let alike = |[a, b]: &[Self; 2]| shares(a) == shares(b) && a.distortions.len() == b.distortions.len();
+        require(curves.array_windows().all(alike), "curves that are averaged", "of one size, with as many draws")?;
+        let mean = |at: usize| curves.iter().map(|curve| curve.distortions[at]).sum::<f64>() / curves.len() as f64;
+        Ok(Self::new(shares(&curves[0]), (0..curves[0].distortions.len()).map(mean).collect()))
+    }
 }
 
 impl Subject<'_> {
@@ -49,13 +77,7 @@ impl Subject<'_> {
             pixels.obfuscate(&mask, &pixels.gaps(&mut generator(seed, Purpose::Ordering, at % draws)))
         };
         let scores = self.scores(("ordering test", watcher), counts.len() * draws, &sample)?;
-        let distortions = Vec::from_iter(scores.into_iter().map(|score| self.distortion(score)));
-        let shares = Vec::from_iter(counts.iter().map(|&count| count as f64 / order.len() as f64));
-        let area = |draw: usize| {
-            let height = |k: usize| distortions[k * draws + draw];
-            (1..shares.len()).map(|k| (shares[k] - shares[k - 1]) * (height(k) + height(k - 1)) / 2.0).sum()
-        };
-        let area = Estimate::of(&Vec::from_iter((0..draws).map(area)));
-        Ok(Curve { points: shares.into_iter().zip(distortions.chunks(draws).map(Estimate::of)).collect(), area })
+        let shares = counts.iter().map(|&count| count as f64 / order.len() as f64).collect();
+        Ok(Curve::new(shares, scores.into_iter().map(|score| self.distortion(score)).collect()))
     }
 }

@@ -1,6 +1,6 @@
 //! Each baseline by its defining property.
 
-use certnet_explain::{Baseline, Network, SILENT, Score};
+use certnet_explain::{Baseline, Curve, Network, SILENT, Score};
 
 use crate::support::*;
 
@@ -83,4 +83,16 @@ fn propagation_names_the_operators_that_it_has_no_rule_for() {
     let network = Network::new(model(&[1, 2], nodes, Vec::new())).unwrap();
     let message = subject(&network, &[1.0, 2.0]).baseline(Baseline::DeepTaylor, 0, SILENT).unwrap_err().to_string();
     assert!(message.contains(": Exp, Mul;"), "{message}");
+}
+
+#[test]
+fn the_mean_of_two_curves_has_the_mean_of_their_closed_forms() {
+    // With nothing kept, 2 D = (x₀ − 1/2)² + 1/12, which falls to zero once x₀ is kept.
+    let network = linear(&[1, 2], &[1.0, 0.0]);
+    let curve =
+        |x, draws| subject(&network, &[x, 0.0]).ordering_test(&[1.0, 0.0], UNIT_NOISE, draws, 0, SILENT).unwrap();
+    let Curve { area, .. } = Curve::mean(&[curve(0.5, 4000), curve(1.5, 4000)]).unwrap();
+    let expected = (0.5 + 1.0 / 12.0) / 2.0 / 4.0;
+    assert!(area.low <= expected && expected <= area.high && area.high <= 1.2 * area.low, "{area:?}");
+    assert!(Curve::mean(&[curve(0.5, 8), curve(0.5, 9)]).is_err() && Curve::mean(&[]).is_err());
 }

@@ -17,6 +17,12 @@ def test_a_small_crate_does_not_pull_in_the_rest(crate, others):
     assert {name for name in names if name.startswith(("certnet", "faer", "rayon"))} == {crate, *others}
 
 
+@pytest.mark.parametrize("crate", ["certnet-cli", "certnet-py"])
+def test_explanations_can_be_left_out(crate):
+    assert "certnet-explain" in cargo("tree", "-p", crate)
+    assert "certnet-explain" not in cargo("tree", "-p", crate, "--no-default-features")
+
+
 def test_the_packaged_command_holds_its_examples():
     assert (
         "templates/examples/chip/chip.msh" in cargo("package", "--list", "--allow-dirty", "-p", "certnet-cli").split()

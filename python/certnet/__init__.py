@@ -4,18 +4,22 @@
     values = model(points)   # (n, d) -> (n, k)
     model.error_bound        # holds at every point of the parameter box
 
+`certnet.explain` shows what an ONNX model relies on.
 `certnet.paper` has the index sets and network constructions by themselves.
 """
 
 from . import _native, paper
 from ._build import build, build_from_function, build_from_table, solve
 from ._errors import Error, FileError, InputError, MissingFileError, ToleranceWarning
+from ._explain import Comparison, Explanation, compare_explanations, explain
 from ._forms import Layer, Network, Polynomial
 from ._model import Answer, Model, load
 
 __all__ = [
     "Answer",
+    "Comparison",
     "Error",
+    "Explanation",
     "FileError",
     "InputError",
     "Layer",
@@ -27,6 +31,8 @@ __all__ = [
     "build",
     "build_from_function",
     "build_from_table",
+    "compare_explanations",
+    "explain",
     "load",
     "paper",
     "set_threads",

@@ -21,7 +21,7 @@ from ._runs import Runs
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
     from ._arrays import Points
 
@@ -37,7 +37,7 @@ class Answer(dict[str, Any]):
     text = ""
 
     @classmethod
-    def _of(cls, answer: tuple[str, str]) -> Answer:
+    def _of(cls, answer: tuple[str, str]) -> Self:
         result = cls(json.loads(answer[0]))
         result.text = answer[1]
         return result
@@ -285,6 +285,20 @@ class Model:
         posterior = Answer._of(answer)
         posterior["samples"] = samples.reshape(-1, len(self.parameters) + len(self.outputs))
         return posterior
+
+    def explain(self, point: Points, output: str | None = None, *, within: float | None = None) -> Answer:
+        """A few parameters that, held at `point`, keep an output near its value there whatever the others do.
+
+        The key `held` lists them, each with limits for the deviation that is left in the true model.
+
+        Args:
+            output: Its name, if the model has several.
+            within: The root mean square deviation to reach; by default a tenth of that with nothing held.
+        """
+        rows = as_rows(point, self.parameters, "the point's values")
+        if rows.size != len(self.parameters):
+            raise InputError(f"give one point, not an array of the shape {rows.shape}")
+        return Answer._of(_native.fix_output(self._native, rows, {"output": output, "within": within}))
 
     def export(
         self,

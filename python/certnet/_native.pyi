@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Doubles: TypeAlias = NDArray[np.float64]
+_Singles: TypeAlias = NDArray[np.float32]
 _Degrees: TypeAlias = NDArray[np.int32]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Options: TypeAlias = Mapping[str, Any]
@@ -22,7 +23,9 @@ __all__ = [
     "check",
     "coefficient_bounds",
     "command",
+    "explain",
     "export",
+    "fix_output",
     "index_set",
     "infer",
     "polynomial_network",
@@ -31,6 +34,7 @@ __all__ = [
     "product_tree",
     "read_data",
     "report",
+    "save_explanation",
     "sawtooth",
     "set_threads",
     "square",
@@ -84,6 +88,11 @@ def infer(
 ) -> tuple[_Answer, _Doubles]: ...
 def read_data(model: Surrogate, path: _Path) -> list[tuple[str, float, float]]: ...
 def export(model: Surrogate, path: _Path, options: _Options) -> str: ...
+def fix_output(model: Surrogate, point: _Doubles, options: _Options) -> _Answer: ...
+def explain(
+    words: Sequence[str], held: Mapping[str, bytes], listener: Callable[[str, int, int | None], object] | None
+) -> tuple[_Answer, list[str], _Singles | None, _Singles | None, list[tuple[str, bytes]]]: ...
+def save_explanation(path: _Path, files: Mapping[str, bytes]) -> None: ...
 def index_set(b: Sequence[float], epsilon: float, count: int) -> _Degrees: ...
 def weighted_index_set(beta: Sequence[float], q: float, count: int) -> _Degrees: ...
 def coefficient_bounds(

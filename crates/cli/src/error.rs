@@ -38,6 +38,8 @@ pub enum Error {
     Exists { path: PathBuf },
     #[error("name the table of results, here or as `files.results` in [model]")]
     NoResults,
+    #[error("name the output to explain, which is one of: {known}")]
+    WhichOutput { known: String },
     #[error("cannot listen on {address}: {cause}; choose another --port or --host")]
     Listen { address: std::net::SocketAddr, cause: io::Error },
     #[error("cannot start the threads: {0}; ask for fewer with --threads")]

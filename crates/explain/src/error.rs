@@ -78,6 +78,8 @@ pub enum Error {
     Inpainter { shape: Vec<usize>, outputs: usize, channels: Vec<usize>, layout: crate::Layout },
     #[error("the picture cannot be read: {0}; save it again as PNG or JPEG")]
     Picture(String),
+    #[error("the sound cannot be read: {0}; save it again as WAV, with integers or 32-bit floats")]
+    Sound(String),
     #[error("cancelled")]
     Cancelled,
 }

@@ -1,6 +1,7 @@
 //! Which entries of its input a network relies on. Start at [`Network::load`], then [`Subject`].
 //!
-//! [`Subject::rate_distortion`] finds a mask and measures it on fresh noise, [`Subject::baseline`] gives the usual
+//! [`Subject::rate_distortion`] finds a mask and measures it on fresh noise: [`Masked`] says what it covers,
+//! [`Obfuscation`] what replaces the rest, and [`Search`] how it is found. [`Subject::baseline`] gives the usual
 //! relevance maps, and [`Subject::ordering_test`] compares any of them. Every figure is an estimate, not a proof.
 //! The only files that this crate opens are a model and its external weights.
 //!
@@ -36,6 +37,7 @@ mod methods;
 mod network;
 mod noise;
 mod picture;
+mod sound;
 mod subject;
 
 pub use error::{Error, Flaw, ModelError};
@@ -44,6 +46,7 @@ pub use methods::*;
 pub use network::{Gradients, Network, Recording, Score};
 pub use noise::Noise;
 pub use picture::{Picture, heat_map};
+pub use sound::Sound;
 pub use subject::{SILENT, Subject, Watcher};
 
 // The unit tests build their models as the others do.

@@ -17,7 +17,7 @@ use crate::options::{Options, get, update};
 use crate::work::job;
 
 /// JSON, and text.
-type Answer = (String, String);
+pub(crate) type Answer = (String, String);
 
 #[pyfunction]
 pub(crate) fn check(model: &Surrogate, options: &Options<'_>) -> PyResult<Answer> {
@@ -72,6 +72,15 @@ pub(crate) fn infer<'py>(
     let found = job(options.py(), None, |progress, _| model.model.infer(&data, &wanted, progress))?;
     let answer = (json!(found).to_string(), certnet_cli::describe_inference(&found));
     Ok((answer, PyArray1::from_vec(options.py(), found.samples)))
+}
+
+#[pyfunction]
+pub(crate) fn fix_output(model: &Surrogate, point: Array<'_>, options: &Options<'_>) -> PyResult<Answer> {
+    let (point, output, within) = (numbers(&point)?, get::<String>(options, "output")?, get(options, "within")?);
+    let found = job(options.py(), None, |progress, _| {
+        Ok(certnet_cli::fix_output(&model.model, output.as_deref(), point, within, progress))
+    })?;
+    found.map(|(_, text, summary)| (summary.to_string(), text)).map_err(raise)
 }
 
 /// The measurements in a table's file.

@@ -3,6 +3,8 @@
 mod answers;
 mod build;
 mod error;
+#[cfg(feature = "explain")]
+mod explain;
 mod model;
 mod network;
 mod options;
@@ -16,9 +18,12 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::answers::{check, export, infer, read_data, report, stats};
+    use crate::answers::{check, export, fix_output, infer, read_data, report, stats};
     #[pymodule_export]
     use crate::build::Source;
+    #[cfg(feature = "explain")]
+    #[pymodule_export]
+    use crate::explain::{explain, save_explanation};
     #[pymodule_export]
     use crate::model::Surrogate;
     #[pymodule_export]

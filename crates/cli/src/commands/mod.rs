@@ -5,8 +5,9 @@ mod build;
 mod check;
 mod eval;
 #[cfg(feature = "explain")]
-mod explain;
+pub mod explain;
 mod export;
+mod fixing;
 mod infer;
 mod info;
 mod new;
@@ -22,8 +23,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub use self::check::describe_check;
-#[cfg(feature = "explain")]
-pub use self::explain::ExplainError;
+pub use self::fixing::fix_output;
 pub use self::infer::{describe_inference, read_data};
 pub use self::stats::describe_stats;
 use crate::{Console, Error, Status};
@@ -60,7 +60,7 @@ pub(crate) enum Command {
     Report(report::Args),
     /// Show which entries of an input an ONNX model relies on, or which parameters fix a surrogate's output
     #[cfg(feature = "explain")]
-    Explain(explain::Args),
+    Explain(Box<explain::Args>),
 }
 
 impl Command {
@@ -81,7 +81,7 @@ impl Command {
             Self::Infer(args) => infer::run(args, console),
             Self::Report(args) => report::run(args, console),
             #[cfg(feature = "explain")]
-            Self::Explain(args) => explain::run(args, console),
+            Self::Explain(args) => explain::run(*args, console),
         }
     }
 }

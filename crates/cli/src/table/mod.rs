@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use error::{Cause, Error, Place};
 pub use npy::{Array, array_file};
-pub use write::Writer;
+pub use write::{Writer, csv_file};
 
 /// Some rows of a table.
 #[derive(Clone, Debug, Default, PartialEq)]

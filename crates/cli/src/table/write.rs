@@ -40,7 +40,7 @@ impl<'a> Writer<'a> {
             _ => Format::Csv,
         };
         let header = match format {
-            Format::Csv => (Vec::from_iter(columns.iter().map(|name| heading(name))).join(",") + "\n").into(),
+            Format::Csv => csv_file(&columns, &[]),
             Format::Array => npy::header(0, columns.len()),
             Format::Json => format!("{{\"columns\":{},\"values\":[", json!(columns)).into(),
         };
@@ -95,6 +95,12 @@ impl<'a> Writer<'a> {
             None => self.console.stream(bytes),
         }
     }
+}
+
+/// A whole table with at least one column, as CSV.
+pub fn csv_file(columns: &[String], values: &[f64]) -> Vec<u8> {
+    let header = Vec::from_iter(columns.iter().map(|name| heading(name))).join(",") + "\n";
+    [header.into(), as_text(values, columns.len(), Format::Csv)].concat()
 }
 
 /// A name as a CSV cell that no spreadsheet takes for a formula.

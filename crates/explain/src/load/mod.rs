@@ -149,6 +149,11 @@ impl Network {
         lower(model, Some(&folder.canonicalize()?))
     }
 
+    /// The network of an ONNX file's bytes, which hold all its weights.
+    pub fn decode(file: &[u8]) -> Result<Self, ModelError> {
+        Self::new(Model::decode(file).map_err(|_| ModelError::NotOnnx)?)
+    }
+
     /// The network of a model that holds all its weights.
     pub fn new(model: Model) -> Result<Self, ModelError> {
         lower(model, None)

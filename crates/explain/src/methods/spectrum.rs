@@ -66,7 +66,7 @@ impl Spectrum {
 
     fn analyse(&self, sound: &[f32]) -> Vec<f32> {
         // Adding zero turns −0 into 0, so that silence has the phase 0.
-        let polar = self.transform(sound).into_iter().map(|bin| (bin + Complex32::ZERO).to_polar());
+        let polar = self.transform(sound).into_iter().map(|bin| (bin.norm_sqr().sqrt(), (bin + Complex32::ZERO).arg()));
         let (magnitudes, phases): (Vec<_>, Vec<_>) = polar.unzip();
         [magnitudes, phases].concat()
     }

@@ -93,9 +93,8 @@ def test_sounds_of_one_class_share_two_masks(tmp_path):
 def test_a_comparison_is_the_commands(classifier, tmp_path):
     np.save(tmp_path / "x.npy", [X, X.T])
     found = certnet.compare_explanations(classifier, [X, X.T], ["rde", "lrp"], range=(-1e-5, 1))
-    assert (
-        found["methods"] == explain(classifier, tmp_path / "x.npy", "--range", -1e-5, 1, "--compare", "rde,lrp")["methods"]
-    )
+    expected = explain(classifier, tmp_path / "x.npy", "--range", -1e-5, 1, "--compare", "rde,lrp")
+    assert found["methods"] == expected["methods"]
     assert len(certnet.compare_explanations(classifier, X)["methods"]) == 10
 
 

@@ -71,6 +71,11 @@ impl DualNorm {
         self.factor.sweep(block, Sweep::Forward);
     }
 
+    /// Undoes [`whiten`](Self::whiten), up to rounding.
+    pub fn colour(&self, block: MatMut<'_, f64>) {
+        self.factor.sweep(block, Sweep::Multiply);
+    }
+
     /// The relative error of [`whiten`](Self::whiten).
     pub fn whitening_error(&self) -> Bound {
         self.whitening_error

@@ -117,6 +117,8 @@ pub(crate) enum Sweep {
     Forward,
     /// A⁻¹ b.
     Both,
+    /// Pᵀ L b, which undoes `Forward`.
+    Multiply,
 }
 
 /// A few columns, which are solved side by side in SIMD lanes.
@@ -152,19 +154,24 @@ impl Tile<'_> {
         let mut block = self.block.rb_mut().subcols_mut(first, count);
         let x = self.buffer.take(structure.size() * lanes);
         for (node, &row) in structure.position.iter().enumerate() {
-            let row = &mut x[row as usize * lanes..][..lanes];
+            let row = if self.sweep == Sweep::Multiply { node } else { row as usize };
+            let row = &mut x[row * lanes..][..lanes];
             row.fill(0.0);
             for (lane, value) in row.iter_mut().zip(block.rb_mut().row_mut(node).iter_mut()) {
                 *lane = *value;
             }
         }
         let triangle = Triangle::<S, Shared> { simd, values: &self.factor.values };
-        triangle.forward(structure, rows_of::<S, N>(x));
+        if self.sweep == Sweep::Multiply {
+            triangle.multiply(structure, rows_of::<S, N>(x));
+        } else {
+            triangle.forward(structure, rows_of::<S, N>(x));
+        }
         if self.sweep == Sweep::Both {
             triangle.backward(structure, rows_of::<S, N>(x));
         }
         for (node, &row) in structure.position.iter().enumerate() {
-            let row = if self.sweep == Sweep::Both { row as usize } else { node };
+            let row = if self.sweep == Sweep::Forward { node } else { row as usize };
             for (value, &lane) in block.rb_mut().row_mut(node).iter_mut().zip(&x[row * lanes..][..lanes]) {
                 *value = lane;
             }

@@ -1,4 +1,4 @@
-//! Forward and backward substitution, on rows of `N` SIMD vectors.
+//! Forward and backward substitution, and the product with a factor, on rows of `N` SIMD vectors.
 //!
 //! Every lane goes through the same operations in the same order, so a result does not depend on its neighbours.
 
@@ -107,6 +107,21 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         }
     }
 
+    /// x ← L x.
+    #[inline(always)]
+    pub fn multiply<const N: usize>(&self, structure: &Structure, x: &mut [[S::f64s; N]]) {
+        for node in structure.supernodes().rev() {
+            let mut end = node.width;
+            while end > 0 {
+                end -= match end {
+                    1 => self.multiply_group::<1, N>(node, end - 1, x),
+                    2 | 3 => self.multiply_group::<2, N>(node, end - 2, x),
+                    _ => self.multiply_group::<4, N>(node, end - 4, x),
+                };
+            }
+        }
+    }
+
     /// `length` entries from row `row` of the panel, in each of `W` columns.
     #[inline(always)]
     fn part<const W: usize>(&self, node: Supernode<'_>, column: usize, row: usize, length: usize) -> [&[E::Entry]; W] {
@@ -149,7 +164,7 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
         column: usize,
         x: &mut [[S::f64s; N]],
     ) -> usize {
-        let (top, rest) = (node.start + column, node.width - column - W);
+        let top = node.start + column;
         let square = self.part::<W>(node, column, column, W);
         let mut solved: [_; W] = std::array::from_fn(|k| x[top + k]);
         for k in 0..W {
@@ -160,6 +175,42 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
             }
             x[top + k] = known;
         }
+        self.subtract_below(node, column, solved, x);
+        W
+    }
+
+    #[inline(always)]
+    fn multiply_group<const W: usize, const N: usize>(
+        &self,
+        node: Supernode<'_>,
+        column: usize,
+        x: &mut [[S::f64s; N]],
+    ) -> usize {
+        let (top, square) = (node.start + column, self.part::<W>(node, column, column, W));
+        let mut negated = [[self.simd.splat_f64s(0.0); N]; W];
+        for k in 0..W {
+            for lanes in 0..N {
+                negated[k][lanes] = self.simd.neg_f64s(x[top + k][lanes]);
+            }
+            x[top + k] = [self.simd.splat_f64s(0.0); N];
+            for earlier in 0..=k {
+                self.subtract(&mut x[top + k], square[earlier][k], negated[earlier]);
+            }
+        }
+        self.subtract_below(node, column, negated, x);
+        W
+    }
+
+    /// Takes `W` columns times `solved` from the rows below their square.
+    #[inline(always)]
+    fn subtract_below<const W: usize, const N: usize>(
+        &self,
+        node: Supernode<'_>,
+        column: usize,
+        solved: [[S::f64s; N]; W],
+        x: &mut [[S::f64s; N]],
+    ) {
+        let (top, rest) = (node.start + column, node.width - column - W);
         let (entries, rows) = (self.part::<W>(node, column, column + W, rest), &mut x[top + W..][..rest]);
         let ahead = self.ahead::<W>(node, column, 1);
         for i in 0..rest {
@@ -180,7 +231,6 @@ impl<S: Simd, E: Entries<S>> Triangle<'_, S, E> {
             }
             *target = row;
         }
-        W
     }
 
     #[inline(always)]

@@ -12,7 +12,11 @@ fn verify(grid: &Grid, slack: f64) -> Result<DualNorm, SolveError> {
 }
 
 fn norm_bound(norm: &DualNorm, mut column: Mat<f64>) -> f64 {
+    let given = column.clone();
     norm.whiten(column.as_mut());
+    let mut coloured = column.clone();
+    norm.colour(coloured.as_mut());
+    assert!((coloured - &given).norm_max() <= 1e-6 * given.norm_max());
     (Bound::norm(column.col(0).iter().copied()) * (Bound::of(1.0) + norm.whitening_error())).get()
 }
 

@@ -42,6 +42,6 @@ pub use matrices::{
     MAX_MATRIX_SIZE, MarketError, MarketFault, MatrixError, MatrixFault, MatrixProblem, Place, Scaled, SparseMatrix,
 };
 pub use norm::DualNorm;
-pub use operator::{Envelope, Operator, Pattern, Profile};
+pub use operator::{Entries, Envelope, Operator, Pattern, Profile};
 pub use sampler::{Sampler, Sensitivity, Solution};
 pub use system::{Drive, Extreme, Functional, Load, Output, SparseVector, System};

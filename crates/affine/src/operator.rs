@@ -34,7 +34,8 @@ pub trait Operator: Send + Sync {
     fn contrast(&self) -> f64;
 
     /// For each of some disjoint groups of terms, a θ with ‖Σ_(t in the group) y_t A_t v‖_* ≤ θ √(vᵀ A_0 v) for every v
-    /// and every y in the cube, in the norm of [`Profile`]. By default nothing is known.
+    /// and every y in the cube, in the norm of [`Profile`]. It also bounds |wᵀ Σ y_t A_t v| by θ √(wᵀ A_0 w) √(vᵀ A_0 v),
+    /// for any w. By default nothing is known.
     fn strengths(&self, groups: &[Vec<usize>]) -> Vec<Bound> {
         vec![Bound::INFINITE; groups.len()]
     }
@@ -54,8 +55,26 @@ pub trait Operator: Send + Sync {
     /// `left`ᵀ A_t `right` for each term t. Both blocks have a row for every node.
     fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>>;
 
+    /// The `wanted` entries of [`Operator::project`], with the same bound on their errors: block by block, then by
+    /// pair, then by term.
+    fn project_some(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>, wanted: &[Entries]) -> Vec<f64> {
+        let pairs = || wanted.iter().flat_map(|block| block.pairs.iter().map(move |&pair| (pair, &block.terms)));
+        let first = pairs().map(|((_, a), _)| a).min().unwrap_or(0);
+        let all = &self.project(left, right.get(.., first..));
+        pairs().flat_map(|((b, a), terms)| terms.iter().map(move |&t| all[t][(b, a - first)])).collect()
+    }
+
     /// The profile of each column, which has a row for every node.
     fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile>;
+}
+
+/// Some entries of the projections `left`ᵀ A_t `right`.
+#[derive(Clone, Debug)]
+pub struct Entries {
+    /// Each t.
+    pub terms: Vec<usize>,
+    /// Each column of `left` with a column of `right`.
+    pub pairs: Vec<(usize, usize)>,
 }
 
 /// The lower triangle of a sparse symmetric matrix by columns. Each column's rows rise, from its diagonal entry.

@@ -10,7 +10,7 @@ use super::tile::Scratch;
 use super::{FiniteElements, columns};
 
 /// The most pairs in one task.
-const TASK: usize = 32;
+const TASK: usize = 16;
 
 pub(super) fn apply(
     operator: &FiniteElements,
@@ -41,11 +41,11 @@ fn apply_pairs(operator: &FiniteElements, vectors: &[Cow<'_, [f64]>], jobs: &mut
             for tile in &operator.tiles {
                 let mut sampled = None;
                 for ((term, vector), image) in &mut *jobs {
-                    let Ok(column) = tile.coefficients.terms.binary_search(&(*term as u32)) else { continue };
+                    let Some(weights) = tile.coefficients.of_term(*term) else { continue };
                     if sampled.replace(*vector) != Some(*vector) {
                         tile.find_forces(&vectors[*vector], &mut scratch);
                     }
-                    tile.add_forces(tile.coefficients.values.col_as_slice(column), &scratch, image);
+                    tile.add_forces(weights, &scratch, image);
                 }
             }
         },

@@ -108,8 +108,19 @@ impl Coefficients {
         self.values.col_as_slice(0)
     }
 
+    /// ψ_t at each site, if it acts here.
+    #[inline(always)]
+    pub(super) fn of_term(&self, term: usize) -> Option<&[f64]> {
+        let is_in_place = self.terms.get(term) == Some(&(term as u32));
+        let column = if is_in_place { term } else { self.terms.binary_search(&(term as u32)).ok()? };
+        Some(self.values.col_as_slice(column))
+    }
+
     /// Makes `out` the coefficient by site, and then by column of `points`.
     pub(super) fn at(&self, points: MatRef<'_, f64>, out: &mut Vec<f64>) {
+        if points.ncols() == 1 && points.col(0).iter().all(|&y| y == 0.0) {
+            return self.means().clone_into(out);
+        }
         let factor = |point, at: usize| self.terms[at].checked_sub(1).map_or(1.0, |j| points[(j as usize, point)]);
         let factors = Mat::from_fn(points.ncols(), self.terms.len(), factor);
         out.resize(points.ncols() * self.floors.len(), 0.0);

@@ -55,7 +55,9 @@ impl Corner {
         for &(first, length) in runs {
             let (first, row) = (first as usize, self.rows[first as usize] as usize);
             let end = vector.len().min(row + length as usize);
-            if row < end {
+            if end == row + 1 {
+                vector[row] += a[first] * b[first];
+            } else if row < end {
                 add_products(&mut vector[row..end], &a[first..], &b[first..]);
             }
         }

@@ -15,17 +15,34 @@ pub(super) fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(kernel)
 }
 
+/// Asks the cache for the entry `at` of `values`, which may lie past their end. The columns of a tile are too short for
+/// the processor to foresee.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(super) fn fetch(values: &[f64], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(values.as_ptr().wrapping_add(at).cast());
+    }
+}
+
 /// out += a ∘ b, in a form that suits short slices too.
 #[inline(always)]
 pub(super) fn add_products(out: &mut [f64], a: &[f64], b: &[f64]) {
-    let ((a, a_rest), (b, b_rest)) = (a[..out.len()].as_chunks::<LANES>(), b[..out.len()].as_chunks::<LANES>());
-    let (out, out_rest) = out.as_chunks_mut::<LANES>();
-    for ((out, a), b) in out.iter_mut().zip(a).zip(b) {
-        *out = std::array::from_fn(|lane| out[lane] + a[lane] * b[lane]);
+    #[inline(always)]
+    fn sums(out: &[f64; LANES], a: &[f64; LANES], b: &[f64; LANES]) -> [f64; LANES] {
+        std::array::from_fn(|lane| out[lane] + a[lane] * b[lane])
     }
-    for ((out, a), b) in out_rest.iter_mut().zip(a_rest).zip(b_rest) {
-        *out += a * b;
+    let (a, b) = (&a[..out.len()], &b[..out.len()]);
+    let (Some(last), Some(last_a), Some(last_b)) = (out.last_chunk(), a.last_chunk(), b.last_chunk()) else {
+        return out.iter_mut().zip(a).zip(b).for_each(|((out, a), b)| *out += a * b);
+    };
+    // The last vector may overlap the one before it, so it is computed first.
+    let (last, whole) = (sums(last, last_a, last_b), out.len() - 1);
+    for ((out, a), b) in out[..whole].as_chunks_mut().0.iter_mut().zip(a.as_chunks().0).zip(b.as_chunks().0) {
+        *out = sums(out, a, b);
     }
+    out[whole + 1 - LANES..].copy_from_slice(&last);
 }
 
 /// out = Σ_k a_k ∘ b_k over `count` pairs of `factors`. Up to three pairs take one pass.
@@ -38,10 +55,11 @@ pub(super) fn sum_products<'a>(out: &mut [f64], count: usize, factors: impl Fn(u
             *factor = &factor[..out.len()];
         }
         for (at, out) in out.iter_mut().enumerate() {
-            *out = factors[0][0][at] * factors[0][1][at];
+            let mut sum = factors[0][0][at] * factors[0][1][at];
             for [a, b] in &factors[1..] {
-                *out += a[at] * b[at];
+                sum += a[at] * b[at];
             }
+            *out = sum;
         }
     }
     match count {
@@ -99,14 +117,14 @@ pub(super) fn largest_product(a: &[f64], b: &[f64]) -> f64 {
 /// Both blocks have contiguous columns. A general matrix product would first transpose `left`, which costs more than
 /// the product itself when `right` is narrow.
 #[inline(never)]
-pub(super) fn inner_products<const SQUARED: bool>(out: &mut Vec<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    out.resize(left.ncols() * right.ncols(), 0.0);
+pub(super) fn inner_products<const SQUARED: bool>(out: &mut Vec<f64>, left: &[&[f64]], right: MatRef<'_, f64>) {
+    out.resize(left.len() * right.ncols(), 0.0);
     Arch::new().dispatch(InnerProducts::<SQUARED> { out, left, right });
 }
 
 struct InnerProducts<'a, const SQUARED: bool> {
     out: &'a mut [f64],
-    left: MatRef<'a, f64>,
+    left: &'a [&'a [f64]],
     right: MatRef<'a, f64>,
 }
 
@@ -125,13 +143,17 @@ impl<const SQUARED: bool> InnerProducts<'_, SQUARED> {
     fn by_blocks<S: Simd, const WIDTH: usize>(self, simd: S) {
         let Self { out, left, right } = self;
         for first_right in (0..right.ncols()).step_by(PANEL) {
-            let rights = columns::<PANEL>(right, first_right, left.nrows());
-            for first_left in (0..left.ncols()).step_by(WIDTH) {
-                let totals = Self::block(simd, columns::<WIDTH>(left, first_left, left.nrows()), rights);
-                for (out, totals) in out[first_right * left.ncols()..].chunks_exact_mut(left.ncols()).zip(totals) {
+            let rights = columns::<PANEL>(right, first_right);
+            for first_left in (0..left.len()).step_by(WIDTH) {
+                let mut lefts: [&[f64]; WIDTH] = [&[]; WIDTH];
+                for (at, column) in (first_left..).zip(&mut lefts) {
+                    *column = &left[at.min(left.len() - 1)][..right.nrows()];
+                }
+                let totals = Self::block(simd, lefts, rights);
+                for (out, totals) in out[first_right * left.len()..].chunks_exact_mut(left.len()).zip(totals) {
                     match out[first_left..].first_chunk_mut() {
                         Some(out) => *out = totals,
-                        None => out[first_left..].copy_from_slice(&totals[..left.ncols() - first_left]),
+                        None => out[first_left..].copy_from_slice(&totals[..left.len() - first_left]),
                     }
                 }
             }
@@ -151,6 +173,8 @@ impl<const SQUARED: bool> InnerProducts<'_, SQUARED> {
         for at in 0..vectors.len() {
             for i in 0..WIDTH {
                 a[i] = S::as_simd_f64s(left[i]).0[at];
+                // As a rule, the next block of columns follows this one in memory.
+                fetch(left[i], WIDTH * left[i].len() + at * S::F64_LANES);
             }
             for k in 0..PANEL {
                 b[k] = S::as_simd_f64s(right[k]).0[at];
@@ -195,13 +219,13 @@ impl<const SQUARED: bool> InnerProducts<'_, SQUARED> {
     }
 }
 
-/// `N` columns of `length` entries from `first` on. The last column stands in for any past the end.
+/// `N` columns from `first` on. The last column stands in for any past the end.
 #[inline(always)]
-fn columns<'a, const N: usize>(block: MatRef<'a, f64>, first: usize, length: usize) -> [&'a [f64]; N] {
+fn columns<'a, const N: usize>(block: MatRef<'a, f64>, first: usize) -> [&'a [f64]; N] {
     let mut columns: [&[f64]; N] = [&[]; N];
     for (at, column) in (first..).zip(&mut columns) {
         let contiguous = block.col(at.min(block.ncols() - 1)).try_as_col_major().expect("columns are contiguous");
-        *column = &contiguous.as_slice()[..length];
+        *column = &contiguous.as_slice()[..block.nrows()];
     }
     columns
 }

@@ -26,7 +26,7 @@ pub(crate) use assembler::Assembler;
 
 use std::borrow::Cow;
 
-use certnet_affine::{Envelope, Operator, Pattern, Profile};
+use certnet_affine::{Entries, Envelope, Operator, Pattern, Profile};
 use certnet_bound::Bound;
 use faer::{ColRef, Mat, MatMut, MatRef};
 use rayon::prelude::*;
@@ -118,7 +118,15 @@ impl Operator for FiniteElements {
     }
 
     fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> {
-        project::project(self, left, right)
+        let pairs = (0..right.ncols()).flat_map(|a| (0..left.ncols()).map(move |b| (b, a))).collect();
+        let terms = self.parameters + 1;
+        let values = self.project_some(left, right, &[Entries { terms: (0..terms).collect(), pairs }]);
+        let matrix = |t| Mat::from_fn(left.ncols(), right.ncols(), |b, a| values[(a * left.ncols() + b) * terms + t]);
+        (0..terms).map(matrix).collect()
+    }
+
+    fn project_some(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>, wanted: &[Entries]) -> Vec<f64> {
+        project::project(self, left, right, wanted)
     }
 
     fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile> {

@@ -5,7 +5,8 @@
 //! - **Actions.** For a free w, wᵀ A_t v = Σ ψ_t g_w · g_v, so by Cauchy-Schwarz ‖A_t v‖_*² ≤ Σ ψ_t² (x + z)² / floor.
 //!   The unlisted part is bounded likewise.
 //! - **Application.** A site's force errs by at most |ψ_t| ‖B‖ defect ‖d‖. The square of a sum over the sites at a node
-//!   is at most their number times the sum of their squares.
+//!   is at most their number times the sum of their squares. A sum of roots over the T terms is at most √T times the
+//!   root of the sum, in which Σ ψ_t² ≤ (Σ |ψ_t|)².
 //! - **Projection.** A site's term errs by at most |ψ_t| (γ x_w x_v + x_w z_v + z_w x_v + z_w z_v). For any κ in [γ, 1]
 //!   that is at most |ψ_t| e_w e_v with e = √κ x + z / √κ, and e² ≤ 2 κ x² + 2 z² / κ.
 
@@ -26,14 +27,14 @@ const SPLIT: f64 = 1.0 / (1 << 24) as f64;
 /// Exceeds what underflow can take from a tile's sum, while coefficients, lengths and nodal values are moderate.
 const UNDERFLOW: f64 = 1e-200;
 
-/// The sums of one vector that belong to no term: for the projection, the unlisted action and the unlisted energy.
-const SCALARS: usize = 3;
+/// The sums of one vector that belong to no term: for the projection, the unlisted action and energy, and the application.
+const SCALARS: usize = 4;
 
 /// What a tile's sites weigh.
 pub(super) struct Weights {
     /// 1 / floor, or 0 where the floor is.
     compliances: Vec<f64>,
-    /// The weight of ψ_t² ‖d‖² in the squared application error.
+    /// The weight of ‖d‖² in the squared application error.
     application: Vec<f64>,
     /// The weights of x² and of ‖d‖² in the squared projection error.
     projection: [Vec<f64>; 2],
@@ -54,14 +55,15 @@ impl Weights {
                 .for_each(|(most, row)| *most = most.max(exposures[row as usize]));
         }
         let gain = MARGIN * tile.shape.input_gain();
-        let application =
-            defects.iter().zip(exposure.iter().cycle()).map(|(defect, most)| gain * most * defect * defect);
+        let total = |site: usize| MARGIN * (coefficients.means()[site] + coefficients.spreads[site]);
+        let application = (sites.clone().zip(exposure.iter().cycle()))
+            .map(|(site, most)| gain * most * (total(site) * defects[site]).powi(2));
 
         let gamma = Bound::gamma(depth + tile.shape.rows + 1).get();
         let weigh = |site: usize| {
             let (size, error) = (tile.rows.sizes[site], tile.rows.errors[site]);
             let kappa = (gamma + 8.0 * error / size.max(f64::MIN_POSITIVE)).min(1.0);
-            let weight = 2.0 * MARGIN * (coefficients.means()[site] + coefficients.spreads[site]);
+            let weight = 2.0 * total(site);
             (weight * kappa, weight * error * error / kappa)
         };
         let (of_samples, of_inputs) = sites.clone().map(weigh).unzip();
@@ -85,7 +87,7 @@ impl Weights {
 
 pub(super) fn profiles(operator: &FiniteElements, vectors: MatRef<'_, f64>) -> Vec<Profile> {
     let terms = operator.parameters + 1;
-    let (stride, vectors) = (2 * terms + SCALARS, columns(vectors));
+    let (stride, vectors) = (terms + SCALARS, columns(vectors));
     let totals = operator.sum_over_tiles(stride * vectors.len(), &|tiles, totals| {
         let mut work = Work::default();
         vectorised(
@@ -102,10 +104,10 @@ pub(super) fn profiles(operator: &FiniteElements, vectors: MatRef<'_, f64>) -> V
     let root = |sum: &f64| Bound::after_rounding(*sum, roundings).sqrt();
     let profile = |sums: &[f64]| Profile {
         actions: sums[..terms].iter().map(root).collect(),
-        application_error: sums[terms..2 * terms].iter().map(root).sum(),
-        projection_error: root(&sums[2 * terms]),
-        unlisted_action: root(&sums[2 * terms + 1]),
-        unlisted_energy: root(&sums[2 * terms + 2]),
+        application_error: Bound::of(terms as f64).sqrt() * root(&sums[terms + 3]),
+        projection_error: root(&sums[terms]),
+        unlisted_action: root(&sums[terms + 1]),
+        unlisted_energy: root(&sums[terms + 2]),
     };
     totals.chunks_exact(stride).map(profile).collect()
 }
@@ -120,13 +122,13 @@ struct Work {
     inputs: Vec<f64>,
     /// The vectors whose inputs are not all zero.
     live: Vec<usize>,
-    /// For each of them, the weights of ψ_t² in its action and in its application error.
+    /// For each of them, the weights of ψ_t² in its action.
     panel: Vec<f64>,
     sums: Vec<f64>,
 }
 
 impl Work {
-    /// Adds the tile's part to `totals`, which has for each vector its actions, application errors and [`SCALARS`].
+    /// Adds the tile's part to `totals`, which has for each vector its actions and [`SCALARS`].
     #[inline(always)]
     fn add_tile(
         &mut self,
@@ -136,28 +138,25 @@ impl Work {
         terms: usize,
         totals: &mut [f64],
     ) {
-        let (coefficients, sites, stride) = (&tile.coefficients, tile.sites(), 2 * terms + SCALARS);
+        let (coefficients, sites, stride) = (&tile.coefficients, tile.sites(), terms + SCALARS);
         self.live.clear();
         self.samples.resize(tile.shape.rows * sites, 0.0);
-        self.panel.resize(2 * vectors.len() * sites, 0.0);
+        self.panel.resize(vectors.len() * sites, 0.0);
         for (at, vector) in vectors.iter().enumerate() {
             tile.sample(vector, &mut self.scratch, &mut self.samples);
             if self.scratch.inputs.iter().any(|&input| input != 0.0) {
-                self.weigh(tile, weights, &mut totals[at * stride + 2 * terms..][..SCALARS]);
+                self.weigh(tile, weights, &mut totals[at * stride + terms..][..SCALARS]);
                 self.live.push(at);
             }
         }
 
-        let (active, width) = (coefficients.terms.len(), 2 * self.live.len());
+        let (active, width) = (coefficients.terms.len(), self.live.len());
         let panel = MatRef::from_column_major_slice(&self.panel[..sites * width], sites, width);
-        inner_products::<true>(&mut self.sums, coefficients.values.as_ref(), panel);
-        for (&at, sums) in self.live.iter().zip(self.sums.chunks_exact_mut(2 * active)) {
-            let (actions, errors) = sums.split_at_mut(active);
-            for ((action, error), surcharge) in actions.iter_mut().zip(&mut *errors).zip(&weights.surcharges) {
-                (*action, *error) = (*action + surcharge, *error + UNDERFLOW);
-            }
+        let terms_here: Vec<&[f64]> = (0..active).map(|at| coefficients.values.col_as_slice(at)).collect();
+        inner_products::<true>(&mut self.sums, &terms_here, panel);
+        for (&at, actions) in self.live.iter().zip(self.sums.chunks_exact_mut(active)) {
+            actions.iter_mut().zip(&weights.surcharges).for_each(|(action, surcharge)| *action += surcharge);
             coefficients.add_by_term(actions, &mut totals[at * stride..][..terms]);
-            coefficients.add_by_term(errors, &mut totals[at * stride + terms..][..terms]);
         }
     }
 
@@ -177,9 +176,9 @@ impl Work {
         for ((energy, input), error) in energies.iter_mut().zip(&*inputs).zip(&tile.rows.errors) {
             *energy = (1.0 + SPLIT) * *energy + (1.0 + 1.0 / SPLIT) * error * error * input;
         }
-        let (actions, errors) = self.panel[2 * self.live.len() * sites..][..2 * sites].split_at_mut(sites);
+        let actions = &mut self.panel[self.live.len() * sites..][..sites];
         sum_products(actions, 1, |_| [&weights.compliances, energies]);
-        sum_products(errors, 1, |_| [&weights.application, inputs]);
+        scalars[3] += dot(&weights.application, inputs) + UNDERFLOW;
         if let Some(surcharge) = weights.unlisted_surcharge {
             let bounds = &tile.coefficients.unlisted;
             scalars[2] += dot(bounds, energies) + UNDERFLOW;

@@ -1,7 +1,8 @@
 //! How strongly a group of terms can act.
 //!
 //! With p = Σ |ψ_t| over the group, Cauchy-Schwarz gives ‖Σ y_t A_t v‖_*² ≤ Σ_s p² ‖g_v‖² / floor. That is at most
-//! max p² / (floor · mean) times vᵀ A_0 v. Only coefficients enter, so the geometry's rounding plays no part.
+//! max p² / (floor · mean) times vᵀ A_0 v. Since floor ≤ mean, its root also bounds the form on any
+//! two vectors. Only coefficients enter, so the geometry's rounding plays no part.
 
 use certnet_bound::Bound;
 use rayon::prelude::*;

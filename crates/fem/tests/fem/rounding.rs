@@ -256,6 +256,9 @@ fn applications_and_actions_are_within_their_profiles() {
             let both: Vec<RBig> = first.iter().zip(&second).map(|(a, b)| a - b).collect();
             let strength = operator.strengths(&[vec![2, 1]])[0].get();
             assert!(dual_norm(&both) <= strength * rounded(&case.dot(vector, &mean)).sqrt(), "{}", case.name);
+            let other = (vector + 1) % case.vectors.ncols();
+            let energies = rounded(&case.dot(vector, &mean)) * rounded(&case.dot(other, &case.product(0, other)));
+            assert!(rounded(&case.dot(other, &both)).abs() <= strength * energies.sqrt(), "{}", case.name);
             let unlisted = case.product(TERMS, vector);
             assert!(dual_norm(&unlisted) <= profile.unlisted_action.get(), "{}", case.name);
             let share = rounded(&case.dot(vector, &unlisted)).sqrt() / profile.unlisted_energy.get();
@@ -268,8 +271,12 @@ fn applications_and_actions_are_within_their_profiles() {
 fn projections_are_within_their_profiles() {
     for case in &*CASES {
         let (operator, vectors) = (&case.system.operator, case.vectors.as_ref());
-        // The blocks share two columns, whose pairs are computed once.
+        // The blocks share two columns, which are sampled once.
         let (projected, profiles) = (operator.project(vectors, vectors.subcols(1, 2)), operator.profiles(vectors));
+        let wanted = [(vec![2, 0], vec![(2, 1), (0, 0)]), (vec![1], vec![(1, 1)])];
+        let wanted = wanted.map(|(terms, pairs)| certnet_affine::Entries { terms, pairs });
+        let entries = [(2, 2, 1), (0, 2, 1), (2, 0, 0), (0, 0, 0), (1, 1, 1)].map(|(t, b, a)| projected[t][(b, a)]);
+        assert_eq!(operator.project_some(vectors, vectors.subcols(1, 2), &wanted), entries, "{}", case.name);
         for right in 1..3 {
             let products = [0, 1, 2].map(|term| case.product(term, right));
             for left in 0..3 {

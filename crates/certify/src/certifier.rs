@@ -83,6 +83,8 @@ struct Budget {
     terms: usize,
     /// How many polynomials, this one included, will still use the primal.
     sharing: usize,
+    /// Whether the dual is needed no more afterwards.
+    is_last: bool,
 }
 
 impl<'a> Certifier<'a> {
@@ -119,14 +121,34 @@ impl<'a> Certifier<'a> {
         terms: usize,
         limits: Limits<'_>,
     ) -> Result<Certified, Error> {
+        self.surrogate(output, (tolerance, terms, false), limits)
+    }
+
+    /// As [`Certifier::certify`], in less memory, but a repeated call for the same output starts its dual afresh.
+    pub fn finish(
+        &mut self,
+        output: usize,
+        tolerance: f64,
+        terms: usize,
+        limits: Limits<'_>,
+    ) -> Result<Certified, Error> {
+        self.surrogate(output, (tolerance, terms, true), limits)
+    }
+
+    fn surrogate(
+        &mut self,
+        output: usize,
+        (tolerance, terms, is_last): (f64, usize, bool),
+        limits: Limits<'_>,
+    ) -> Result<Certified, Error> {
         let mut current = self.take(output);
         let floor = current.linearisation.noise + current.linearisation.tail;
-        let budget = Budget { tolerance, floor, terms, sharing: self.system.outputs.len() - output };
+        let budget = Budget { tolerance, floor, terms, sharing: self.system.outputs.len() - output, is_last };
         let mut certified = match &self.system.outputs[output] {
             Output::Linear(_) => self.polynomial(&current.functional, &mut current.dual, budget, limits)?,
             Output::Extreme(extreme, nodes) => self.extreme(*extreme, nodes, budget, limits)?,
         };
-        self.current = Some(current);
+        self.current = (!is_last).then_some(current);
         let ledger = certified.ledger;
         if !ledger.total().get().is_finite() {
             return Err(Error::Overflow);
@@ -209,10 +231,11 @@ impl<'a> Certifier<'a> {
     ) -> Result<Certified, Error> {
         // The floor grows with the amplitudes, so it gets a margin. Far below it, more work gains nothing.
         let free = (budget.tolerance - 1.5 * budget.floor).max(0.3 * budget.tolerance).max(0.3 * budget.floor);
-        let (setting, share) = (&self.setting, dual.remainder_share());
-        let watch = |excess| (limits.watch)(share * excess);
-        let obstacle =
-            dual.refine(setting, &mut self.primal, share * free, budget.sharing, Limits { watch: &watch, ..limits })?;
+        let setting = &self.setting;
+        let obstacle = dual.refine(setting, &mut self.primal, free, budget.sharing, limits)?;
+        if let (Dual::Own(dual), true) = (&mut *dual, budget.is_last) {
+            dual.retire();
+        }
         let primal = &self.primal;
         let (product, beyond) =
             (dual.remainder(primal, |side| side.eta), dual.remainder(primal, |side| side.eta_beyond));
@@ -276,7 +299,7 @@ impl<'a> Certifier<'a> {
             let space = start(&self.setting, Cow::Owned(functional.drive.clone()));
             let mut dual = Dual::own(&self.setting, space, &self.primal);
             let terms = budget.terms / selection.nodes.len();
-            let budget = Budget { tolerance, terms, sharing: budget.sharing + left - 1, ..budget };
+            let budget = Budget { tolerance, terms, sharing: budget.sharing + left - 1, is_last: true, ..budget };
             let piece = self.polynomial(&functional, &mut dual, budget, limits.share((left as f64).sqrt().recip()))?;
             pieces.extend_from_slice(piece.response.pieces());
             shortfall = shortfall.or(piece.shortfall);

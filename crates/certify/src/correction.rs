@@ -15,11 +15,16 @@ use crate::histogram::Histogram;
 use crate::products::{self, Factors};
 use crate::series::{Series, expand};
 use crate::setting::Setting;
+use crate::sizes::Sizes;
 use crate::space::Space;
+use crate::staircase::Staircase;
 use crate::sum::Sum;
 
 /// The most exits that become terms of their own.
 const MAX_EXITS: usize = 500_000;
+
+/// The share of the budget for the entries of Wᵀ A_t V that are never computed.
+const STAIRCASE_SHARE: f64 = 0.3;
 
 /// The terms of p, and how far their sum may be from the exact p.
 pub(crate) struct Corrected {
@@ -45,10 +50,14 @@ pub(crate) fn correct<'a>(
     budget: f64,
     deadline: Instant,
 ) -> Corrected {
-    let (basis, coupling) = (primal.basis, Coupling::new(setting, primal_space, dual.space, functional));
-    let amplitudes = primal.amplitudes();
-    let dual_amplitudes: Vec<Bound> =
-        dual.series.amplitudes().into_iter().map(|size| size * Bound::of(dual.scale)).collect();
+    let (sizes, dual_sizes) =
+        (Sizes::of(primal_space, &primal.coefficients), Sizes::of(dual.space, &dual.series.coefficients));
+    let staircase = Staircase::new(setting, &sizes, &dual_sizes, dual.scale, STAIRCASE_SHARE * budget);
+    let budget = (budget - staircase.charge.get()).max(0.5 * budget);
+    let (basis, coupling) =
+        (primal.basis, Coupling::new(setting, primal_space, dual.space, functional, Some(&staircase)));
+    let amplitudes = &sizes.amplitudes;
+    let dual_amplitudes: Vec<Bound> = dual_sizes.amplitudes.iter().map(|&size| size * Bound::of(dual.scale)).collect();
     let constant = expand(basis, functional.constant.terms().iter().map(|term| &term.0));
     let q = expand(basis, functional.drive.load.terms.iter().map(|term| &term.0));
     let weighted = Mat::from_fn(primal_space.rank(), q.len(), |a, at| q[at].2 * coupling.outputs[(a, q[at].1)]);
@@ -71,15 +80,13 @@ pub(crate) fn correct<'a>(
     let correction = products::expand(&residual, &factors(dual.series), 0.8 * budget, deadline, &mut sum);
 
     let mut ledger = Ledger::default();
-    ledger.charge(Line::Skipped, direct.charge + small_exits + correction.charge);
+    ledger.charge(Line::Skipped, staircase.charge + direct.charge + small_exits + correction.charge);
     // Zᵀ E U is bounded vector by vector, or at once through the energies, which add in squares.
-    let energy =
-        |space: &Space<'_>, amplitudes: &[Bound]| space.energy_norm(amplitudes, &Vec::from_iter(0..space.rank()));
-    let at_once =
-        setting.operator.unlisted_share() * energy(dual.space, &dual_amplitudes) * energy(primal_space, &amplitudes);
-    let by_vector = coupling.unlisted.at(&dual_amplitudes, &amplitudes);
-    ledger.charge(Line::Tail, by_vector.min(at_once + coupling.unlisted.linear_part(&dual_amplitudes, &amplitudes)));
-    ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, &amplitudes));
+    let energies = Bound::of(dual.scale) * dual_sizes.norm(&dual_sizes.order) * sizes.norm(&sizes.order);
+    let at_once = setting.operator.unlisted_share() * energies;
+    let by_vector = coupling.unlisted.at(&dual_amplitudes, amplitudes);
+    ledger.charge(Line::Tail, by_vector.min(at_once + coupling.unlisted.linear_part(&dual_amplitudes, amplitudes)));
+    ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, amplitudes));
     Corrected { sum, ledger, shortfall: direct.shortfall.or(correction.shortfall) }
 }
 

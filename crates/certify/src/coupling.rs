@@ -5,13 +5,15 @@ use certnet_bound::Bound;
 use faer::Mat;
 
 use crate::dense::{absolute_dot, row_sums, weighted_sum};
+use crate::projection::Projection;
 use crate::setting::Setting;
 use crate::space::Space;
+use crate::staircase::Staircase;
 use crate::{MONOMIAL_ROUNDINGS, UNDERFLOW};
 
 /// With U = V c and Z = W e, the corrected value is qᵀ U + Zᵀ (f − A U) plus the functional's constant.
 pub(crate) struct Coupling {
-    /// Wᵀ A_t V for each term t.
+    /// Wᵀ A_t V for each term t, with zeros outside the staircase if there is one.
     pub(crate) matrices: Vec<Mat<f64>>,
     /// Wᵀ f_l.
     pub(crate) loads: Mat<f64>,
@@ -51,15 +53,17 @@ impl Coupling {
         primal: &Space<'a>,
         dual: &Space<'a>,
         functional: &Functional,
+        staircase: Option<&Staircase>,
     ) -> Self {
         let (f, q) = (&primal.drive.load, &functional.drive.load);
-        let matrices = if std::ptr::eq(primal, dual) {
-            primal.matrices.clone()
-        } else if primal.rank() * dual.rank() == 0 {
-            vec![Mat::zeros(dual.rank(), primal.rank()); primal.matrices.len()]
-        } else {
-            setting.operator.project(dual.vectors.as_ref(), primal.vectors.as_ref())
-        };
+        let mut projection =
+            if std::ptr::eq(primal, dual) { primal.projection.clone() } else { Projection::new(setting) };
+        let depth = |b, a| staircase.map_or(setting.groups.len(), |staircase| staircase.depth(b, a));
+        projection.deepen(setting, (&dual.vectors, &primal.vectors), &depth);
+        let mut matrices = projection.matrices;
+        if let Some(staircase) = staircase {
+            staircase.trim(setting, &mut matrices);
+        }
         let (loads, outputs) = (dual.project_load(f), primal.project_load(q));
 
         // A product passes a sum over a, a sum over the parts of a term or over the terms, and a sum over b.

@@ -1,6 +1,7 @@
 //! Small tools for dense arrays. Their results do not depend on the number of threads.
 
-use certnet_bound::Bound;
+pub(crate) use certnet_bound::dot;
+use certnet_bound::{Bound, sum_pairs};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rand::RngExt;
@@ -52,37 +53,14 @@ pub(crate) fn row_sums(matrix: &Mat<f64>) -> Vec<Bound> {
     sums.into_iter().map(|sum| Bound::after_rounding(sum, matrix.ncols())).collect()
 }
 
-/// Extends a symmetric matrix by its new columns, given in full.
-pub(crate) fn extend_symmetric(matrix: &mut Mat<f64>, columns: MatRef<'_, f64>) {
-    let (old, size) = (matrix.ncols(), columns.nrows());
-    matrix.resize_with(size, size, |row, column| columns[(row.min(column), row.max(column) - old)]);
-}
-
 /// `target` += `scale` · `source`.
-#[inline]
+#[inline(always)]
 pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
     target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
 }
 
-/// Σ f(a_i, b_i), in eight running sums so that it vectorises.
-#[inline]
-pub(crate) fn sum_pairs(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|lane| sums[lane] + f(a[lane], b[lane]));
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum::<f64>()
-}
-
-/// Σ a_i b_i, for slices of one length.
-#[inline]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    sum_pairs(a, b, |a, b| a * b)
-}
-
 /// Σ |a_i b_i|, for slices of one length.
-#[inline]
+#[inline(always)]
 pub(crate) fn absolute_dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| (a * b).abs())
 }

@@ -12,9 +12,16 @@ use crate::{Error, Limits, Shortfall};
 /// The usual [`Dual::remainder_share`].
 pub(crate) const REMAINDER_SHARE: f64 = 0.33;
 
-/// Steps aim at this share of the target, so that a near miss needs no further one.
-const AIM: f64 = 0.75;
+/// The share where it costs little.
+const EASY_SHARE: f64 = 0.5;
 
+/// Steps aim at this share of the target, and one that ends within the next factor of it is the last.
+const AIM: f64 = 0.9;
+const NEAR_MISS: f64 = 1.15;
+/// A side that is within this factor of its fair goal leaves the rest to the other.
+const UNFAIRNESS: f64 = 1.4;
+
+const SMALL_SET: f64 = 140.0;
 const LARGE_SET: usize = 1000;
 
 pub(crate) enum Dual<'a> {
@@ -27,10 +34,15 @@ impl<'a> Dual<'a> {
         Self::Own(Box::new(Expansion::new(setting, space, primal.series.basis)))
     }
 
-    /// The share of a budget for the remainder. With more, the bound is less sharp and the polynomial longer; but a
-    /// mirror's remainder is nearly attained.
-    pub(crate) fn remainder_share(&self) -> f64 {
-        if matches!(self, Self::Mirror(_)) { 0.5 } else { REMAINDER_SHARE }
+    /// The share of a budget for the remainder. With more, the build is faster, but the polynomial longer and the bound
+    /// less sharp. That costs little for a short polynomial, or for a mirror, whose remainder is nearly attained.
+    /// The remainder is now `excess` times the budget, and the sets will grow by about the root of that.
+    fn remainder_share(&self, primal: &Expansion<'_>, excess: f64) -> f64 {
+        let members = |dual: &Expansion<'_>| dual.series.set.len().max(primal.series.set.len()) as f64;
+        match self {
+            Self::Own(dual) if members(dual) * excess.max(1.0).sqrt() > SMALL_SET => REMAINDER_SHARE,
+            _ => EASY_SHARE,
+        }
     }
 
     /// Z.
@@ -50,13 +62,13 @@ impl<'a> Dual<'a> {
         }
     }
 
-    /// Refines both sides until the remainder is within `target`, or says what stops them. `sharing` polynomials
+    /// Refines both sides until the remainder is within its share of `budget`, or says what stops them. `sharing` polynomials
     /// will use the primal.
     pub(crate) fn refine(
         &mut self,
         setting: &Setting<'_>,
         primal: &mut Expansion<'_>,
-        target: f64,
+        budget: f64,
         sharing: usize,
         limits: Limits<'_>,
     ) -> Result<Option<Shortfall>, Error> {
@@ -66,8 +78,9 @@ impl<'a> Dual<'a> {
             |side: &Expansion<'_>| side.obstacle(deadlines[usize::from(side.series.set.len() > LARGE_SET)]);
         loop {
             let remainder = self.remainder(primal, |side| side.eta).get();
-            limits.report(remainder / target)?;
-            if remainder <= target {
+            let target = self.remainder_share(primal, remainder / budget) * budget;
+            limits.report(remainder / budget)?;
+            if remainder <= NEAR_MISS * target {
                 return Ok(None);
             } else if !remainder.is_finite() {
                 return Err(Error::Overflow);
@@ -88,8 +101,8 @@ impl<'a> Dual<'a> {
                 (Some(_), Some(_)) => return Ok(obstacle),
                 (Some(_), None) => (None, Some(aim / eta_u)),
                 (None, Some(_)) => (Some(aim / eta_z), None),
-                _ if eta_u <= 1.1 * fair => (None, Some(aim / eta_u)),
-                _ if eta_z <= 1.1 * aim / fair => (Some(aim / eta_z), None),
+                _ if eta_u <= UNFAIRNESS * fair => (None, Some(aim / eta_u)),
+                _ if eta_z <= UNFAIRNESS * aim / fair => (Some(aim / eta_z), None),
                 _ => (Some(fair), Some(aim / fair)),
             };
             rayon::join(

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use certnet_bound::Bound;
 use certnet_gpc::Basis;
-use faer::Mat;
 
 use crate::Shortfall;
-use crate::dense::{add_scaled, gather, product};
+use crate::dense::numbers;
+use crate::directions::directions;
 use crate::frame::Frame;
+use crate::groups::depth;
 use crate::residual::Residual;
 use crate::series::Series;
 use crate::setting::Setting;
+use crate::sizes::Sizes;
 use crate::space::Space;
 
 /// The bytes that one expansion may hold. A build holds two at a time.
@@ -24,13 +26,23 @@ const STRIDE: f64 = 4.0;
 
 /// Shares of a step's goal: for the terms beyond the set, for those inside it, and for the omitted pairs. They add to
 /// more than one, since the first two are partly orthogonal.
-const MARGIN_SHARE: f64 = 0.4;
+const MARGIN_SHARE: f64 = 0.37;
 const INSIDE_SHARE: f64 = 0.45;
 const OMITTED_SHARE: f64 = 0.3;
 /// The share that the iteration for the coefficients may leave.
 const ITERATION_SHARE: f64 = 0.05;
 /// If the gathered exits take a larger share, more of them become terms of their own.
-const GATHERED_SHARE: f64 = 0.3;
+const GATHERED_SHARE: f64 = 0.35;
+/// Each member of the set gives this many exits that are terms of their own.
+const EXPLICIT: f64 = 3.5;
+/// The share for the inner products that are taken in single precision. It adds in squares.
+const SINGLE_SHARE: f64 = 0.2;
+/// A group of terms is projected on a vector if their pairs could add this share.
+const PROJECTED_SHARE: f64 = 0.04;
+/// A new vector's amplitude is guessed to be this share of η.
+const NEW_SHARE: f64 = 0.5;
+/// The set aims lower than the basis by up to this factor, since the basis follows only what has been measured.
+const LEAD: f64 = 2.0;
 
 /// Each step that finds no better η aims lower. After this many, there is taken to be none.
 const MAX_IDLE_STEPS: i32 = 16;
@@ -82,7 +94,7 @@ impl<'a> Expansion<'a> {
             idle_steps: 0,
             is_full: false,
         };
-        expansion.measure(setting, guess / STRIDE);
+        expansion.measure(setting, guess / STRIDE, 0.0);
         (expansion.first_eta, expansion.last_step) = (expansion.eta, start.elapsed());
         expansion
     }
@@ -90,6 +102,12 @@ impl<'a> Expansion<'a> {
     /// How many vectors have been whitened: a measure of the work so far.
     pub(crate) fn columns(&self) -> usize {
         self.frame.columns()
+    }
+
+    /// Frees the memory that only further steps would need.
+    pub(crate) fn retire(&mut self) {
+        self.frame.clear();
+        self.is_full = true;
     }
 
     /// Why no further step should start, if it must end by `deadline`.
@@ -113,66 +131,51 @@ impl<'a> Expansion<'a> {
         let steps = (excess / wanted).log(STRIDE).ceil().max(1.0);
         let goal = excess * (wanted / excess).min(0.9).powf(steps.recip()) * 0.8f64.powi(self.idle_steps);
 
-        let most = 2 * self.series.set.len() + 64;
-        let joining = self.residual.largest_margin(MARGIN_SHARE * goal, most);
-        let free = self.frame.by_term[0].iter().filter(|&&(a, _)| a >= self.space.lifts());
-        let known: Vec<usize> = free.map(|&(_, column)| column).collect();
-        let rows =
-            self.residual.spanning_rows(&self.frame, &known, &joining, INSIDE_SHARE * goal, self.space.rank() + 32);
-        if !rows.is_empty() {
-            self.space.extend(setting, setting.solve(self.assemble_terms(setting, &rows)));
-        }
+        let last_goal = wanted.min(goal);
+        let beyond = MARGIN_SHARE * last_goal.max(goal / LEAD);
+        let joining = self.residual.largest_margin(beyond, 2 * self.series.set.len() + 64);
+        self.extend_space(setting, &joining, goal);
         let terms = &self.residual.terms;
         self.series.grow(joining.iter().map(|row| &terms.margin[row - terms.inside]));
         self.series.solve(&self.space, ITERATION_SHARE * goal);
         if self.residual.gathered > GATHERED_SHARE * goal {
             self.explicit *= 2;
         }
-        self.measure(setting, goal);
+        self.measure(setting, goal, last_goal);
         let eta = self.eta.get();
         (self.best_eta, self.idle_steps) =
             if eta < 0.99 * self.best_eta { (eta, 0) } else { (self.best_eta, self.idle_steps + 1) };
         self.last_step = start.elapsed();
     }
 
-    fn measure(&mut self, setting: &Setting<'_>, goal: f64) {
-        let amplitudes = self.series.amplitudes();
+    /// Adds basis vectors for the terms inside the set and those `joining` it, and projects what matters at this `goal`.
+    fn extend_space(&mut self, setting: &Setting<'_>, joining: &[usize], goal: f64) {
+        let (centre, most) = (self.frame.columns_of(0), self.space.rank() + 32);
+        let known = centre.start + self.space.lifts()..centre.end;
+        let mixes = directions(&self.residual, &self.frame, known, joining, INSIDE_SHARE * goal, most);
+        if mixes.ncols() > 0 {
+            self.space.extend(setting, setting.solve(self.frame.combine(setting, &mixes)));
+        }
+        let mut amplitudes = numbers(&self.series.amplitudes());
+        amplitudes.resize(self.space.rank(), NEW_SHARE * self.eta.get());
+        let depth = |&amplitude: &f64| depth(&setting.groups, PROJECTED_SHARE * goal / amplitude);
+        self.space.project(setting, &Vec::from_iter(amplitudes.iter().map(depth)));
+    }
+
+    /// Finds η, with the pairs that matter at this `goal`, and inner products that will serve until `last_goal`.
+    fn measure(&mut self, setting: &Setting<'_>, goal: f64, last_goal: f64) {
+        let sizes = Sizes::of(&self.space, &self.series.coefficients);
         let room = MEMORY_LIMIT.saturating_sub(self.space.bytes() + self.residual.bytes());
-        self.is_full = !self.frame.keep(setting, &self.space, &amplitudes, OMITTED_SHARE * goal, room);
-        self.explicit = self.explicit.max(4 * self.series.set.len() + 100);
+        self.is_full = !self.frame.keep(setting, &sizes, [OMITTED_SHARE * goal, SINGLE_SHARE * last_goal], room);
+        self.explicit = self.explicit.max((EXPLICIT * self.series.set.len() as f64) as usize + 100);
         self.residual = Residual::new(&self.frame, &self.series, self.explicit, goal);
 
         let allowances = self.frame.allowances(setting, &self.space);
-        let (unlisted, rounding) = (allowances.unlisted.at(&amplitudes), allowances.rounding.at(&amplitudes));
-        let outside_frame = self.frame.omitted_charge(setting, &self.space, &amplitudes) + unlisted;
+        let (unlisted, rounding) =
+            (allowances.unlisted.at(&sizes.amplitudes), allowances.rounding.at(&sizes.amplitudes));
+        let outside_frame = self.frame.omitted_charge(setting, &sizes) + unlisted;
         self.eta = self.residual.whole + outside_frame + rounding;
         self.eta_beyond = self.residual.beyond + outside_frame;
         (self.unlisted, self.rounding) = (unlisted, rounding);
-    }
-
-    /// The listed terms of the residual on the mesh.
-    fn assemble_terms(&self, setting: &Setting<'_>, rows: &[usize]) -> Mat<f64> {
-        let terms = &self.residual.terms;
-        let mut slots = vec![None; terms.rows()];
-        rows.iter().enumerate().for_each(|(slot, &row)| slots[row] = Some(slot));
-        let mut directions = Mat::zeros(setting.operator.unknowns(), rows.len());
-        for (part, slot) in terms.loads.iter().filter_map(|part| Some((part, slots[part.row]?))) {
-            self.space.drive.load.terms[part.source].1.add_to(directions.col_as_slice_mut(slot), part.weight);
-        }
-        let all_parts = terms.parts.iter().enumerate().flat_map(|(t, parts)| parts.iter().map(move |part| (t, part)));
-        let mut parts: Vec<_> = all_parts.filter_map(|(t, part)| Some((t, part, slots[part.row]?))).collect();
-        parts.sort_by_key(|(_, part, _)| part.source);
-        // In batches, so that a large mesh needs little room.
-        for batch in parts.chunks(64) {
-            let by_source: Vec<_> = batch.chunk_by(|first, second| first.1.source == second.1.source).collect();
-            let sources = gather(&self.series.coefficients, by_source.iter().map(|parts| parts[0].1.source));
-            let pairs = by_source.iter().enumerate().flat_map(|(at, parts)| parts.iter().map(move |part| (part.0, at)));
-            let vectors = product(self.space.vectors.as_ref(), sources.as_ref());
-            let images = setting.apply(vectors.as_ref(), &pairs.collect::<Vec<_>>());
-            for (at, &(_, part, slot)) in batch.iter().enumerate() {
-                add_scaled(directions.col_as_slice_mut(slot), -part.weight, images.col_as_slice(at));
-            }
-        }
-        directions
     }
 }

@@ -69,7 +69,8 @@ impl Contenders {
         };
 
         // Values at a few points say which kept node is likely to cover a node.
-        let samples = product(series.samples(SAMPLES, primal.space.matrices.len() - 1).transpose(), rows.as_ref());
+        let samples =
+            product(series.samples(SAMPLES, primal.space.projection.matrices.len() - 1).transpose(), rows.as_ref());
         let lead = |i: usize, k: usize| {
             samples.col_as_slice(i).iter().zip(samples.col_as_slice(k)).fold(f64::MIN, |lead, (a, b)| lead.max(a - b))
         };

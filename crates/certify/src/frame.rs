@@ -3,26 +3,32 @@
 //! r(y) = Σ_l y^(ν_l) f_l − Σ_t Σ_a y_t c_a(y) A_t v_a. Every f_l and the important A_t v_a are whitened and *kept*,
 //! so that the norm of any mix of them is a small quadratic form. The others are bounded without a solve.
 
+use std::ops::Range;
+
 use certnet_bound::Bound;
 use faer::Mat;
 
-use crate::dense::{extend_symmetric, product, weighted_sum};
+use crate::dense::weighted_sum;
+use crate::gram::Gram;
 use crate::groups::choose;
+use crate::panel::Panel;
 use crate::setting::Setting;
+use crate::sizes::Sizes;
 use crate::space::Space;
 use crate::{MONOMIAL_ROUNDINGS, UNDERFLOW};
 
-/// Columns 0..`loads` are the load's terms, and the kept pairs (t, a) follow.
+/// How many columns are made at a time.
+const BATCH: usize = 96;
+
+/// Columns 0..`loads` are the load's terms, and the kept pairs (t, a) follow, term by term.
 pub(crate) struct Frame {
-    loads: usize,
+    pub(crate) loads: usize,
     pub(crate) pairs: Vec<(usize, usize)>,
-    /// For each term t, the kept a with the number of their column.
-    pub(crate) by_term: Vec<Vec<(usize, usize)>>,
+    /// For each term t, the kept a.
+    pub(crate) kept: Vec<Vec<usize>>,
     /// For each group of terms, the a for which it is not kept.
     omitted: Vec<Vec<usize>>,
-    whitened: Vec<Mat<f64>>,
-    /// H: the inner products of the whitened columns.
-    pub(crate) gram: Mat<f64>,
+    whitened: Gram,
 }
 
 /// A bound of the form constant + Σ_a weight_a · amplitude_a, where amplitude_a ≥ |c_a|.
@@ -49,81 +55,111 @@ pub(crate) struct Allowances {
 impl Frame {
     pub(crate) fn new(setting: &Setting<'_>, space: &Space<'_>) -> Self {
         let terms = &space.drive.load.terms;
-        let mut loads = Mat::zeros(setting.operator.unknowns(), terms.len());
-        for (column, (_, vector)) in terms.iter().enumerate() {
-            vector.add_to(loads.col_as_slice_mut(column), 1.0);
-        }
         let mut frame = Self {
             loads: terms.len(),
             pairs: Vec::new(),
-            by_term: vec![Vec::new(); space.matrices.len()],
+            kept: vec![Vec::new(); setting.operator.parameters() + 1],
             omitted: vec![Vec::new(); setting.groups.len()],
-            whitened: Vec::new(),
-            gram: Mat::new(),
+            whitened: Gram::new(setting.operator.unknowns()),
         };
-        frame.append(setting, loads);
+        frame.append(setting, terms.len(), &|batch, block| {
+            block.fill(0.0);
+            terms[batch].iter().enumerate().for_each(|(at, term)| term.1.add_to(block.col_as_slice_mut(at), 1.0));
+        });
+        frame.whitened.update(&vec![1.0; terms.len()], 0.0);
         frame
     }
 
+    /// Forgets the whitened columns. Nothing can be measured after that.
+    pub(crate) fn clear(&mut self) {
+        self.whitened = Gram::new(0);
+    }
+
+    /// The columns that hold A_t.
+    pub(crate) fn columns_of(&self, t: usize) -> Range<usize> {
+        let first = self.loads + self.pairs.partition_point(|pair| pair.0 < t);
+        first..first + self.kept[t].len()
+    }
+
     pub(crate) fn columns(&self) -> usize {
-        self.gram.ncols()
+        self.loads + self.pairs.len()
+    }
+
+    /// H: the inner products of the whitened columns, as [`Gram`] gives them.
+    pub(crate) fn gram(&self) -> &Mat<f64> {
+        &self.whitened.matrix
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        8 * self.columns() * (self.columns() + self.whitened.first().map_or(0, Mat::nrows))
+        self.whitened.bytes()
     }
 
     /// Keeps the largest pairs, until the omitted ones cost about `budget` at these amplitudes or `bytes` are used.
-    /// Returns whether the budget was met.
+    /// `slack` is as in [`Gram::update`]. Returns whether the budget was met.
     pub(crate) fn keep(
         &mut self,
         setting: &Setting<'_>,
-        space: &Space<'_>,
-        amplitudes: &[Bound],
-        budget: f64,
+        sizes: &Sizes<'_>,
+        [budget, slack]: [f64; 2],
         bytes: usize,
     ) -> bool {
+        let space = sizes.space;
         // A_0 v_a cancels other terms, so it is always kept.
-        let fresh = self.by_term[0].len()..space.rank();
+        let fresh = self.kept[0].len()..space.rank();
         let mut new: Vec<_> = fresh.clone().map(|a| (0, a)).collect();
         self.omitted.iter_mut().for_each(|omitted| omitted.extend(fresh.clone()));
-        // The most columns K with 8 K (K + n) ≤ bytes.
-        let rows = setting.operator.unknowns() as f64;
+        // The most columns K with 8 K (K + n / 2) ≤ bytes.
+        let rows = setting.operator.unknowns() as f64 / 2.0;
         let most = (((rows * rows + bytes as f64 / 2.0).sqrt() - rows) / 2.0) as usize;
         let limits = (budget, most.saturating_sub(self.columns() + new.len()));
-        let (chosen, fits) = choose(&setting.groups, &self.omitted, space, amplitudes, limits);
+        let (chosen, fits) = choose(&setting.groups, &self.omitted, sizes, limits);
         for ((group, omitted), chosen) in setting.groups.iter().zip(&mut self.omitted).zip(chosen) {
             omitted.retain(|a| !chosen.contains(a));
             let pairs = chosen.into_iter().flat_map(|a| group.terms.iter().map(move |&t| (t, a)));
             new.extend(pairs.filter(|&(t, a)| space.profiles[a].actions[t] > Bound::ZERO));
         }
         new.sort_unstable_by_key(|&(t, a)| (a, t));
-        for &(t, a) in &new {
-            self.by_term[t].push((a, self.loads + self.pairs.len()));
-            self.pairs.push((t, a));
-        }
-        self.append(setting, setting.apply(space.vectors.as_ref(), &new));
+        self.pairs.extend(&new);
+        new.iter().for_each(|&(t, a)| self.kept[t].push(a));
+        self.append(setting, new.len(), &|batch, block| {
+            setting.operator.apply(space.vectors.as_ref(), &new[batch], block.as_mut());
+        });
+        let factors = self.pairs.iter().map(|&(_, a)| sizes.amplitudes[a].get());
+        self.whitened.update(&Vec::from_iter(std::iter::repeat_n(1.0, self.loads).chain(factors)), slack);
         fits
     }
 
     /// What the omitted pairs add to η on the whole cube.
-    pub(crate) fn omitted_charge(&self, setting: &Setting<'_>, space: &Space<'_>, amplitudes: &[Bound]) -> Bound {
-        setting.groups.iter().zip(&self.omitted).map(|(group, omitted)| group.charge(space, amplitudes, omitted)).sum()
+    pub(crate) fn omitted_charge(&self, setting: &Setting<'_>, sizes: &Sizes<'_>) -> Bound {
+        setting.groups.iter().zip(&self.omitted).map(|(group, omitted)| group.charge(sizes, omitted)).sum()
     }
 
-    fn append(&mut self, setting: &Setting<'_>, mut block: Mat<f64>) {
-        if block.ncols() == 0 {
+    /// The vectors that the columns of `mixes` make of the frame's columns, up to rounding.
+    pub(crate) fn combine(&self, setting: &Setting<'_>, mixes: &Mat<f64>) -> Mat<f64> {
+        let mut vectors = self.whitened.combine(mixes);
+        setting.norm.colour(vectors.as_mut());
+        vectors
+    }
+
+    /// Whitens the last `count` columns, which `make` writes to a block a few at a time, and puts them in their places.
+    fn append(&mut self, setting: &Setting<'_>, count: usize, make: &dyn Fn(Range<usize>, &mut Mat<f64>)) {
+        if count == 0 {
             return;
         }
-        setting.whiten(block.as_mut());
-        let mut columns = Mat::zeros(self.columns() + block.ncols(), block.ncols());
-        let mut row = 0;
-        for earlier in self.whitened.iter().chain([&block]) {
-            columns.subrows_mut(row, earlier.ncols()).copy_from(product(earlier.transpose(), block.as_ref()));
-            row += earlier.ncols();
+        // Equal batches, of whole SIMD tiles.
+        let width = count.div_ceil(count.div_ceil(BATCH)).next_multiple_of(16).min(count);
+        let mut block = Mat::zeros(setting.operator.unknowns(), width);
+        for first in (0..count).step_by(width) {
+            block.truncate(block.nrows(), width.min(count - first));
+            make(first..first + block.ncols(), &mut block);
+            setting.whiten(block.as_mut());
+            self.whitened.push(&mut block);
         }
-        extend_symmetric(&mut self.gram, columns.as_ref());
-        self.whitened.push(block);
+        let (mut order, mut moved) = (Vec::from_iter(0..self.pairs.len()), Vec::from_iter(0..self.columns()));
+        order.sort_by_key(|&at| self.pairs[at].0);
+        order.iter().enumerate().for_each(|(place, at)| moved[self.loads + at] = self.loads + place);
+        self.pairs.sort_by_key(|pair| pair.0);
+        self.whitened.renumber(&moved);
     }
 
     /// The allowances for a space on which [`Frame::keep`] has run.
@@ -133,10 +169,11 @@ impl Frame {
     pub(crate) fn allowances(&self, setting: &Setting<'_>, space: &Space<'_>) -> Allowances {
         let (norm, rows) = (&setting.norm, setting.operator.unknowns());
         let noise = Bound::gamma(rows + 3 * self.columns() + 2).sqrt()
-            + norm.whitening_error()
+            + norm.whitening_error() * (Bound::of(1.0) + Panel::rounding())
+            + Panel::rounding()
             + Bound::gamma(MONOMIAL_ROUNDINGS);
         let column_noise =
-            |k: usize| noise * Bound::after_rounding(self.gram[(k, k)], rows + 1).sqrt() + Bound::of(UNDERFLOW);
+            |k: usize| noise * Bound::after_rounding(self.gram()[(k, k)], rows + 1).sqrt() + Bound::of(UNDERFLOW);
         let mut rounding: Vec<_> = space.profiles.iter().map(|v| norm.scaled_to_dual() * v.application_error).collect();
         for (k, &(_, a)) in self.pairs.iter().enumerate() {
             rounding[a] += column_noise(self.loads + k);

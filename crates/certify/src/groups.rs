@@ -8,15 +8,19 @@ use certnet_affine::Operator;
 use certnet_bound::Bound;
 
 use crate::dense::{largest_first, numbers};
+use crate::sizes::Sizes;
 use crate::space::Space;
 
 /// A group holds about this share of the terms that are stronger.
 const GROWTH: f64 = 0.5;
 
+/// See [`depth`].
+const WEAK: f64 = 0.1;
+
 pub(crate) struct Group {
     pub(crate) terms: Vec<usize>,
     /// θ_g.
-    strength: Bound,
+    pub(crate) strength: Bound,
 }
 
 /// Term 0 is in no group.
@@ -34,6 +38,17 @@ pub(crate) fn groups(operator: &dyn Operator) -> Vec<Group> {
     operator.strengths(&lists).into_iter().zip(lists).map(|(strength, terms)| Group { terms, strength }).collect()
 }
 
+/// How many groups a projection needs, if those weaker than `strength` hardly matter. Together the others are too weak
+/// to make it indefinite.
+pub(crate) fn depth(groups: &[Group], strength: f64) -> usize {
+    let mut left_out = 0.0;
+    let matters = |group: &Group| {
+        left_out += group.strength.get();
+        group.strength.get() > strength || left_out > WEAK
+    };
+    groups.iter().rposition(matters).map_or(0, |group| group + 1)
+}
+
 impl Group {
     /// Σ_t β_ta.
     pub(crate) fn action(&self, space: &Space<'_>, a: usize) -> Bound {
@@ -41,9 +56,9 @@ impl Group {
     }
 
     /// What omitting this group for the listed vectors adds to η.
-    pub(crate) fn charge(&self, space: &Space<'_>, amplitudes: &[Bound], omitted: &[usize]) -> Bound {
-        let by_pairs: Bound = omitted.iter().map(|&a| amplitudes[a] * self.action(space, a)).sum();
-        by_pairs.min(self.strength * space.energy_norm(amplitudes, omitted))
+    pub(crate) fn charge(&self, sizes: &Sizes<'_>, omitted: &[usize]) -> Bound {
+        let by_pairs: Bound = omitted.iter().map(|&a| sizes.amplitudes[a] * self.action(sizes.space, a)).sum();
+        by_pairs.min(self.strength * sizes.norm(omitted))
     }
 }
 
@@ -52,28 +67,29 @@ impl Group {
 pub(crate) fn choose(
     groups: &[Group],
     omitted: &[Vec<usize>],
-    space: &Space<'_>,
-    amplitudes: &[Bound],
+    sizes: &Sizes<'_>,
     (budget, most): (f64, usize),
 ) -> (Vec<Vec<usize>>, bool) {
-    let plans: Vec<Plan> =
-        groups.iter().zip(omitted).map(|(g, omitted)| Plan::new(g, omitted, space, amplitudes)).collect();
+    let plans: Vec<Plan> = groups.iter().zip(omitted).map(|(g, omitted)| Plan::new(g, omitted, sizes)).collect();
     // At a price for each column, every group minimises its own cost. The total charge rises with the price.
     let counts = |price: f64| plans.iter().map(move |plan| (plan, plan.best_count(price)));
     let charge = |price| counts(price).map(|(plan, count)| plan.charges[count]).sum::<f64>();
     let columns = |price| counts(price).map(|(plan, count)| plan.width * count).sum::<usize>();
-    let last_price_with = |holds: &dyn Fn(f64) -> bool| {
-        let (mut low, mut high) = (-1000.0, 1000.0);
-        while high - low > 0.01 {
-            let middle: f64 = 0.5 * (low + high);
-            (low, high) = if holds(middle.exp2()) { (middle, high) } else { (low, middle) };
-        }
-        (low.exp2(), high.exp2())
-    };
-    let wanted = last_price_with(&|price| charge(price) <= budget).0;
+    let wanted = last_price_with(budget, &|price| charge(price) <= budget).0;
     let fits = columns(wanted) <= most;
-    let price = if fits { wanted } else { last_price_with(&|price| columns(price) > most).1 };
+    let price = if fits { wanted } else { last_price_with(budget, &|price| columns(price) > most).1 };
     (counts(price).map(|(plan, count)| plan.order[..count].to_vec()).collect(), fits)
+}
+
+/// Brackets the price at which `holds` turns false as the price rises. It is sought far around `budget`.
+pub(crate) fn last_price_with(budget: f64, holds: &dyn Fn(f64) -> bool) -> (f64, f64) {
+    let centre = budget.clamp(1e-250, 1e250).log2();
+    let (mut low, mut high) = (centre - 128.0, centre + 128.0);
+    while high - low > 0.02 {
+        let middle: f64 = 0.5 * (low + high);
+        (low, high) = if holds(middle.exp2()) { (middle, high) } else { (low, middle) };
+    }
+    (low.exp2(), high.exp2())
 }
 
 /// One group's omitted vectors, largest first, and about what is charged if the first n of them are kept.
@@ -84,17 +100,16 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(group: &Group, omitted: &[usize], space: &Space<'_>, amplitudes: &[Bound]) -> Self {
-        let sizes: Vec<f64> = omitted.iter().map(|&a| (amplitudes[a] * group.action(space, a)).get()).collect();
-        let order = largest_first(&sizes);
-        let (mut charges, mut by_pairs, mut energy) = (vec![0.0; order.len() + 1], 0.0, 0.0);
-        for (count, &at) in order.iter().enumerate().rev() {
-            let a = omitted[at];
-            by_pairs += sizes[at];
-            energy += amplitudes[a].get().powi(2) * space.matrices[0][(a, a)].abs();
-            charges[count] = f64::min(by_pairs, group.strength.get() * energy.sqrt());
+    fn new(group: &Group, omitted: &[usize], sizes: &Sizes<'_>) -> Self {
+        let by_pair = |a: usize| (sizes.amplitudes[a] * group.action(sizes.space, a)).get();
+        let order = largest_first(&Vec::from_iter(omitted.iter().map(|&a| by_pair(a))));
+        let order: Vec<usize> = order.into_iter().map(|at| omitted[at]).collect();
+        let (mut charges, mut by_pairs) = (vec![0.0; order.len() + 1], 0.0);
+        for (count, energy) in (0..order.len()).rev().zip(sizes.diagonals(order.iter().rev().copied())) {
+            by_pairs += by_pair(order[count]);
+            charges[count] = f64::min(by_pairs, (group.strength * energy.sqrt()).get());
         }
-        Self { width: group.terms.len(), order: order.into_iter().map(|at| omitted[at]).collect(), charges }
+        Self { width: group.terms.len(), order, charges }
     }
 
     fn best_count(&self, price: f64) -> usize {

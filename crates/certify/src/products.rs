@@ -8,9 +8,9 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use crate::Shortfall;
-use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums, sum_pairs};
+use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
 use crate::histogram::Histogram;
-use crate::sum::{Packed, Sum};
+use crate::sum::{Packed, Sum, branches};
 
 /// Left factors of similar size share a block, which meets only the right factors that matter to it.
 const BLOCK: usize = 32;
@@ -49,20 +49,40 @@ struct Products {
 }
 
 impl Products {
-    /// Visits the products whose size is at least `floor`, and returns the sum of the other sizes.
-    #[inline(always)]
-    fn for_each_from(&self, floor: f64, mut visit: impl FnMut(Packed, Packed, f64)) -> f64 {
-        let (mut small, mut large) = (0.0, vec![0; self.right.len()]);
-        for (column, &a) in self.left.iter().enumerate() {
-            // Without branches, since which products are large cannot be predicted.
-            let (values, mut count) = (self.values.col_as_slice(column), 0);
-            for (at, value) in values.iter().enumerate() {
-                large[count] = at;
-                count += usize::from(value.abs() >= floor);
-            }
-            small += sum_pairs(values, values, |value, _| if value.abs() >= floor { 0.0 } else { value.abs() });
-            large[..count].iter().for_each(|&at| visit(a, self.right[at], values[at]));
-        }
+    /// Shows, for each left factor, the products whose terms are at least `floor` in size. Returns the sum of the other
+    /// products' sizes.
+    fn for_each_from(&self, floor: f64, mut visit: impl FnMut(&mut Vec<(Packed, Packed, f64)>)) -> f64 {
+        let masks: Vec<u64> = self.right.iter().map(|b| b.branching).collect();
+        let (mut small, mut large) = (0.0, Vec::new());
+        let mut rest = vec![0.0; masks.len()];
+        crate::lanes::vectorised(
+            #[inline(always)]
+            || {
+                for (column, &a) in self.left.iter().enumerate() {
+                    let values = self.values.col_as_slice(column);
+                    // Without branches, since which products are large cannot be predicted.
+                    for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
+                        let mut chosen = 0u64;
+                        for (at, ((value, &mask), rest)) in
+                            values.iter().zip(&masks[first..]).zip(&mut rest[first..]).enumerate()
+                        {
+                            let is_large =
+                                (value.abs() >= floor * branches(a.branching, mask)) & (value.abs() < f64::INFINITY);
+                            chosen |= u64::from(is_large) << at;
+                            *rest += if is_large { 0.0 } else { value.abs() };
+                        }
+                        while chosen != 0 {
+                            let at = chosen.trailing_zeros() as usize;
+                            large.push((a, self.right[first + at], values[at]));
+                            chosen &= chosen - 1;
+                        }
+                    }
+                    visit(&mut large);
+                    large.clear();
+                }
+                small = rest.iter().sum();
+            },
+        );
         small
     }
 }
@@ -88,8 +108,15 @@ pub(crate) fn expand(
     let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
     let stride = blocks.len().div_ceil(24).max(1);
     for block in blocks.iter().skip(stride / 2).step_by(stride) {
-        form(block)
-            .for_each_from(0.0, |a, b, value| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
+        form(block).for_each_from(
+            0.0,
+            #[inline(always)]
+            |products| {
+                products
+                    .iter()
+                    .for_each(|&(a, b, value)| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
+            },
+        );
     }
     let wanted = histogram.within_budget();
 
@@ -97,17 +124,17 @@ pub(crate) fn expand(
     // Every pass computes the same values.
     let pass = |shard: usize, shards: usize, floor: f64, ceiling: f64, sum: &mut Sum| -> Bound {
         let charges = blocks.iter().skip(shard).step_by(shards).map(|block| {
-            let mut below = 0.0;
-            let products = form(block);
-            let small = products.for_each_from(floor, |a, b, value| {
-                let size = value.abs();
-                if size < floor * a.branches(b) || size.is_infinite() {
-                    below += size;
-                } else if size < ceiling * a.branches(b) {
-                    sum.add_product(a, b, value);
-                }
-            });
-            Bound::after_rounding(below + small, block.left.len() * block.right.len() + 16)
+            let small = form(block).for_each_from(
+                floor,
+                #[inline(always)]
+                |products| {
+                    if ceiling.is_finite() {
+                        products.retain(|&(a, b, value)| value.abs() < ceiling * a.branches(b));
+                    }
+                    sum.add_products(products);
+                },
+            );
+            Bound::after_rounding(small, block.left.len() + block.right.len())
         });
         charges.sum()
     };

@@ -4,26 +4,28 @@
 //! frame's columns, so ⟨r_ν, r_μ⟩ = x_νᵀ H x_μ. The many small exits are gathered by column: column k then has a
 //! factor of size at most ρ_k, and counts as one more term.
 
+use std::ops::Range;
+
 use certnet_bound::Bound;
 use faer::Mat;
 use rayon::prelude::*;
 
-use crate::dense::{absolute_dot, add_scaled, dot, gather, largest_first, product};
+use crate::dense::{absolute_dot, largest_first};
+use crate::exits::split_exits;
 use crate::frame::Frame;
-use crate::histogram::Histogram;
+use crate::mixes::Mixes;
 use crate::series::Series;
-use crate::sparse::{LANES, Lanes, SparseRows};
 use crate::terms::Terms;
 
 /// Terms are sorted by size and cut into groups of this many, whose forms add by the triangle inequality.
-const GROUP: usize = 4096;
+const GROUP: usize = 6144;
+/// The terms whose H x_ν are held at a time.
+const STRIP: usize = 48;
 
 /// The part of a residual that lies in the frame, measured.
 pub(crate) struct Residual {
     pub(crate) terms: Terms,
-    mixes: SparseRows,
-    /// H x_ν as column ν.
-    images: Mat<f64>,
+    pub(crate) mixes: Mixes,
     /// ‖r_ν‖ for each row.
     pub(crate) norms: Vec<f64>,
     /// The form of everything.
@@ -40,110 +42,40 @@ impl Residual {
     /// Measures the residual of `series`, with about `explicit` exits as terms of their own.
     pub(crate) fn new(frame: &Frame, series: &Series, explicit: usize, scale: f64) -> Self {
         let (terms, gathered) = split_exits(frame, series, explicit, scale);
-        let mixes = mixes(frame, series, &terms);
-        let images = images(&frame.gram, &mixes, terms.rows());
-        let norms = (0..terms.rows()).map(|row| mixes.dot(row, images.col_as_slice(row)).max(0.0).sqrt()).collect();
-        let mut residual =
-            Self { terms, mixes, images, norms, whole: Bound::ZERO, beyond: Bound::ZERO, inside: 0.0, gathered: 0.0 };
+        let (count, in_order) = (terms.rows(), Vec::from_iter(0..terms.rows()));
+        let mixes = Mixes::new(frame, series, &terms, &in_order);
+        let form = Form { frame, mixes: &mixes, rows: &in_order, inside: terms.inside, gathered: &gathered };
+        let (norms, mut groups) = if count <= GROUP {
+            let (norms, sums) = form.measure(0..count, true);
+            (norms, vec![sums])
+        } else {
+            let norms = form.measure(0..count, false).0;
+            let (mut rows, mut places) = (largest_first(&norms), vec![0; count]);
+            rows.chunks_mut(GROUP).for_each(<[usize]>::sort_unstable);
+            rows.iter().enumerate().for_each(|(place, &row)| places[row] = place);
+            let form = Form { mixes: &Mixes::new(frame, series, &terms, &places), rows: &rows, ..form };
+            (
+                norms,
+                (0..count).step_by(GROUP).map(|first| form.measure(first..count.min(first + GROUP), true).1).collect(),
+            )
+        };
 
-        let among_gathered: f64 =
-            (0..frame.columns()).map(|k| gathered[k] * absolute_dot(frame.gram.col_as_slice(k), &gathered)).sum();
-        residual.gathered = among_gathered.sqrt();
-        // Every sum below is over non-negative numbers, and at most this deep, the gathered factors included.
-        let roundings = 4 * (residual.terms.rows() + frame.columns() + LANES);
-        for (number, group) in largest_first(&residual.norms).chunks(GROUP).enumerate() {
-            let mut sums = residual.group_sums(group);
-            if number == 0 {
-                for &row in group {
-                    sums.add(
-                        2.0 * absolute_dot(residual.images.col_as_slice(row), &gathered),
-                        [true, residual.is_beyond(row)],
-                    );
-                }
-                sums.add(among_gathered, [true; 2]);
-            }
-            residual.inside += sums.inside.sqrt();
-            residual.whole += Bound::after_rounding(sums.whole, roundings).sqrt();
-            residual.beyond += Bound::after_rounding(sums.beyond, roundings).sqrt();
-        }
-        residual
-    }
-
-    pub(crate) fn is_beyond(&self, row: usize) -> bool {
-        row >= self.terms.inside
+        let among_gathered: f64 = crate::lanes::vectorised(
+            #[inline(always)]
+            || (0..frame.columns()).map(|k| gathered[k] * absolute_dot(frame.gram().col_as_slice(k), &gathered)).sum(),
+        );
+        groups[0].add(among_gathered, [true; 2]);
+        // Every sum above is over non-negative numbers, and at most this deep, the gathered factors included.
+        let roundings = 6 * (count + frame.columns() + 8);
+        let total = |part: fn(&Sums) -> f64| -> Bound {
+            groups.iter().map(|sums| Bound::after_rounding(part(sums), roundings).sqrt()).sum()
+        };
+        let (whole, beyond, inside) = (total(|s| s.whole), total(|s| s.beyond), total(|s| s.inside).get());
+        Self { terms, mixes, norms, whole, beyond, inside, gathered: among_gathered.sqrt() }
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        8 * self.images.nrows() * self.images.ncols() + 12 * self.mixes.entries()
-    }
-
-    /// Σ |⟨r_ν, r_μ⟩| over a group. Each panel meets itself once, and the earlier rows twice by symmetry.
-    fn group_sums(&self, group: &[usize]) -> Sums {
-        let panel_sums = |(number, panel): (usize, &[usize])| {
-            let mut tile = Mat::zeros(LANES, self.images.nrows());
-            tile.subrows_mut(0, panel.len()).copy_from(gather(&self.images, panel.iter().copied()).transpose());
-            let mut sums = Sums::default();
-            for (rows, copies) in [(&group[..number * LANES], 2.0), (panel, 1.0)] {
-                let mut by_side = [[0.0; LANES]; 2];
-                self.mixes.multiply(
-                    rows,
-                    &tile,
-                    #[inline(always)]
-                    |row, products: &Lanes| {
-                        let side = &mut by_side[usize::from(self.is_beyond(row))];
-                        side.iter_mut().zip(products).for_each(|(sum, product)| *sum += product.abs());
-                    },
-                );
-                for (lane, &row) in panel.iter().enumerate() {
-                    sums.add(copies * by_side[0][lane], [false, self.is_beyond(row)]);
-                    sums.add(copies * by_side[1][lane], [true, self.is_beyond(row)]);
-                }
-            }
-            sums
-        };
-        let panels: Vec<Sums> = group.par_chunks(LANES).enumerate().map(panel_sums).collect();
-        let total = |part: fn(&Sums) -> f64| panels.iter().map(part).sum();
-        Sums { whole: total(|s| s.whole), inside: total(|s| s.inside), beyond: total(|s| s.beyond) }
-    }
-
-    /// The rows, inside the set or among `joining`, that best span the others, by a pivoted Cholesky factorisation.
-    /// What the frame's columns `known` span is taken out first. It stops when the form of what is left is about
-    /// `target`, or at `most` rows.
-    pub(crate) fn spanning_rows(
-        &self,
-        frame: &Frame,
-        known: &[usize],
-        joining: &[usize],
-        target: f64,
-        most: usize,
-    ) -> Vec<usize> {
-        let rows: Vec<usize> = (0..self.terms.inside).chain(joining.iter().copied()).collect();
-        // Positions are the known columns, then the rows.
-        let squares = rows.iter().map(|&row| self.norms[row].powi(2));
-        let mut pivots =
-            Pivots { left: known.iter().map(|&k| frame.gram[(k, k)]).chain(squares).collect(), factors: Vec::new() };
-        for (pivot, &k) in known.iter().enumerate() {
-            if pivots.left[pivot] > 1e-8 * frame.gram[(k, k)] {
-                let column = known.iter().map(|&other| frame.gram[(other, k)]);
-                pivots.eliminate(pivot, column.chain(rows.iter().map(|&row| self.images[(k, row)])).collect());
-            }
-        }
-        let size = |squares: &[f64]| squares.iter().map(|square| share(square.sqrt())).sum::<f64>();
-        let allowed = if self.inside > 0.3 * self.whole.get() {
-            size(&pivots.left[known.len()..][..self.terms.inside]) * share(target / self.inside)
-        } else {
-            self.norms.iter().map(|&norm| share(norm)).sum::<f64>() * share(target / self.whole.get())
-        };
-        let mut chosen = Vec::new();
-        while chosen.len() < most && size(&pivots.left[known.len()..]) > allowed {
-            let left = &pivots.left[known.len()..];
-            let best = (0..left.len()).fold(0, |best, at| if left[at] > left[best] { at } else { best });
-            let image = self.images.col_as_slice(rows[best]);
-            let column = known.iter().map(|&k| image[k]).chain(rows.iter().map(|&row| self.mixes.dot(row, image)));
-            pivots.eliminate(known.len() + best, column.collect());
-            chosen.push(rows[best]);
-        }
-        chosen
+        2 * self.mixes.bytes() + (200 + 4 * self.terms.parts.len()) * self.terms.rows()
     }
 
     /// The largest rows of the margin, at most `most`, so that the form of the others is about `target`.
@@ -160,25 +92,66 @@ impl Residual {
     }
 }
 
-/// A Cholesky factorisation of a Gram matrix, one column at a time.
-struct Pivots {
-    /// The diagonal of what is left.
-    left: Vec<f64>,
-    factors: Vec<Vec<f64>>,
+/// The terms of a residual in some order.
+struct Form<'a> {
+    frame: &'a Frame,
+    mixes: &'a Mixes,
+    /// The row at each place. Rows below `inside` are inside the set.
+    rows: &'a [usize],
+    inside: usize,
+    /// ρ, which belongs to the group that starts at place 0.
+    gathered: &'a [f64],
 }
 
-impl Pivots {
-    fn eliminate(&mut self, pivot: usize, mut column: Vec<f64>) {
-        self.factors.iter().for_each(|factor| add_scaled(&mut column, -factor[pivot], factor));
-        let scale = self.left[pivot].sqrt().recip();
-        column.iter_mut().for_each(|entry| *entry *= scale);
-        self.left.iter_mut().zip(&column).for_each(|(left, entry)| *left = (*left - entry * entry).max(0.0));
-        self.factors.push(column);
+impl Form<'_> {
+    /// The norms of a group of terms and, if `with_pairs`, Σ |⟨r_ν, r_μ⟩| over it. Each strip meets itself once, and
+    /// the earlier terms twice by symmetry.
+    fn measure(&self, group: Range<usize>, with_pairs: bool) -> (Vec<f64>, Sums) {
+        let (gram, width) = (self.frame.gram(), STRIP.min(group.len()));
+        let shapes = [(gram.nrows(), width), (width, if with_pairs { group.len() } else { width })];
+        let buffers = || shapes.map(|(height, width)| [Mat::zeros(height, width), Mat::zeros(height, width)]);
+        let measure_strip = |[[images, spare], [products, other]]: &mut [[Mat<f64>; 2]; 2], first: usize| {
+            let strip = first..group.end.min(first + STRIP);
+            let met = if with_pairs { group.start } else { first }..strip.end;
+            self.mixes.multiply(gram.as_ref(), strip.clone(), [images, spare]);
+            self.mixes.multiply(images.subcols(0, strip.len()).transpose(), met.clone(), [products, other]);
+            let norm = |at: usize| products[(at, first - met.start + at)].max(0.0).sqrt();
+            let (norms, mut sums) = (Vec::from_iter((0..strip.len()).map(norm)), Sums::default());
+            crate::lanes::vectorised(
+                #[inline(always)]
+                || {
+                    let mut by_side = [[0.0; STRIP]; 2];
+                    for (at, place) in met.clone().enumerate() {
+                        let (side, copies) = (self.is_beyond(place), if place < first { 2.0 } else { 1.0 });
+                        for (sum, product) in by_side[usize::from(side)].iter_mut().zip(products.col_as_slice(at)) {
+                            *sum += copies * product.abs();
+                        }
+                    }
+                    for (at, place) in strip.clone().enumerate() {
+                        if group.start == 0 {
+                            by_side[1][at] += 2.0 * absolute_dot(images.col_as_slice(at), self.gathered);
+                        }
+                        sums.add(by_side[0][at], [false, self.is_beyond(place)]);
+                        sums.add(by_side[1][at], [true, self.is_beyond(place)]);
+                    }
+                },
+            );
+            (norms, sums)
+        };
+        let firsts = group.clone().into_par_iter().step_by(STRIP).with_min_len(3);
+        let (norms, strips): (Vec<_>, Vec<Sums>) = firsts.map_init(buffers, measure_strip).unzip();
+        let total = |part: fn(&Sums) -> f64| strips.iter().map(part).sum();
+        (norms.concat(), Sums { whole: total(|s| s.whole), inside: total(|s| s.inside), beyond: total(|s| s.beyond) })
+    }
+
+    #[inline(always)]
+    fn is_beyond(&self, place: usize) -> bool {
+        self.rows[place] >= self.inside
     }
 }
 
 /// A term's share of a form, for steering. The form lies between the sum of the norms and their root sum of squares.
-fn share(norm: f64) -> f64 {
+pub(crate) fn share(norm: f64) -> f64 {
     norm * norm.sqrt()
 }
 
@@ -196,80 +169,4 @@ impl Sums {
         self.inside += if are_beyond == [false; 2] { value } else { 0.0 };
         self.beyond += if are_beyond == [true; 2] { value } else { 0.0 };
     }
-}
-
-/// The terms with the largest exits, and ρ_k = Σ w |c_μa| over the other exits, for each column k = (t, a).
-fn split_exits(frame: &Frame, series: &Series, explicit: usize, scale: f64) -> (Terms, Vec<f64>) {
-    let (coefficients, exits) = (&series.coefficients, series.exits());
-    let active: Vec<usize> = (1..frame.by_term.len()).filter(|&t| !frame.by_term[t].is_empty()).collect();
-    let mut column_squares = Mat::zeros(coefficients.nrows(), active.len());
-    for (at, &t) in active.iter().enumerate() {
-        frame.by_term[t].iter().for_each(|&(a, k)| column_squares[(a, at)] = frame.gram[(k, k)]);
-    }
-    let magnitudes = Mat::from_fn(coefficients.ncols(), coefficients.nrows(), |mu, a| coefficients[(a, mu)].abs());
-    let squares = Mat::from_fn(magnitudes.nrows(), magnitudes.ncols(), |mu, a| magnitudes[(mu, a)].powi(2));
-    let mut sizes = product(squares.as_ref(), column_squares.as_ref());
-    let mut histogram = Histogram::new(scale);
-    for (at, &t) in active.iter().enumerate() {
-        for (size, weight) in sizes.col_as_slice_mut(at).iter_mut().zip(exits.col_as_slice(t)) {
-            *size = weight * size.sqrt();
-            histogram.add(*size, 1.0);
-        }
-    }
-    let threshold = histogram.keeping(explicit);
-
-    let (mut listed, mut gathered) = (Vec::new(), vec![0.0; frame.columns()]);
-    for (at, &t) in active.iter().enumerate() {
-        let mut weights = exits.col_as_slice(t).to_vec();
-        for (mu, _) in sizes.col_as_slice(at).iter().enumerate().filter(|&(_, &size)| size > threshold) {
-            listed.push((mu, t));
-            weights[mu] = 0.0;
-        }
-        frame.by_term[t].iter().for_each(|&(a, k)| gathered[k] = dot(magnitudes.col_as_slice(a), &weights));
-    }
-    (series.terms(listed), gathered)
-}
-
-/// x_ν for each row. An entry is the sum of at most two numbers, from ν − e_j and ν + e_j.
-fn mixes(frame: &Frame, series: &Series, terms: &Terms) -> SparseRows {
-    let mut by_row = vec![Vec::new(); terms.rows()];
-    for (t, parts) in terms.parts.iter().enumerate() {
-        parts.iter().for_each(|part| by_row[part.row].push((t, part)));
-    }
-    let mut loads = terms.loads.clone();
-    loads.sort_by_key(|part| part.row);
-    let mut loads = loads.into_iter().peekable();
-    let mut mixes = SparseRows::default();
-    for (row, parts) in by_row.iter().enumerate() {
-        mixes.extend(
-            std::iter::from_fn(|| loads.next_if(|part| part.row == row)).map(|part| (part.source, part.weight)),
-        );
-        for same_term in parts.chunk_by(|first, second| first.0 == second.0) {
-            let entry = |a: usize| {
-                same_term.iter().map(|(_, part)| part.weight * series.coefficients[(a, part.source)]).sum::<f64>()
-            };
-            mixes.extend(frame.by_term[same_term[0].0].iter().map(|&(a, k)| (k, -entry(a))));
-        }
-        mixes.close_row();
-    }
-    mixes
-}
-
-/// H x_ν for each row.
-fn images(gram: &Mat<f64>, mixes: &SparseRows, rows: usize) -> Mat<f64> {
-    let (mut images, all) = (Mat::zeros(gram.nrows(), rows), Vec::from_iter(0..rows));
-    images.par_row_chunks_mut(LANES).enumerate().for_each(|(number, mut strip)| {
-        let (height, mut tile) = (strip.nrows(), Mat::zeros(LANES, gram.ncols()));
-        tile.subrows_mut(0, height).copy_from(gram.subrows(number * LANES, height));
-        mixes.multiply(
-            &all,
-            &tile,
-            #[inline(always)]
-            |row, image| {
-                let column = strip.as_mut().col_mut(row).try_as_col_major_mut().expect("columns are contiguous");
-                column.as_slice_mut().copy_from_slice(&image[..height]);
-            },
-        );
-    });
-    images
 }

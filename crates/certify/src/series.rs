@@ -29,7 +29,7 @@ impl Series {
     /// The series on the smallest set that holds the held values.
     pub(crate) fn new(basis: Basis, space: &Space<'_>, accuracy: f64) -> Self {
         let held = expand(basis, space.lift_monomials());
-        let parts = vec![Vec::new(); space.matrices.len()];
+        let parts = vec![Vec::new(); space.projection.matrices.len()];
         let mut series = Self {
             basis,
             set: IndexSet::default(),
@@ -147,7 +147,7 @@ impl Series {
                 continue;
             }
             for (a, &coefficient) in self.coefficients.col_as_slice(part.source).iter().enumerate() {
-                add_scaled(sum, -coefficient, space.matrices[t].col_as_slice(a));
+                add_scaled(sum, -coefficient, space.projection.matrices[t].col_as_slice(a));
             }
         }
     }
@@ -164,7 +164,8 @@ impl Series {
             projected.subrows_mut(0, space.lifts()).fill(0.0);
             projected
         };
-        let mut residual = free_part(self.terms([]).project(&space.matrices, Some(&space.loads), &self.coefficients));
+        let mut residual =
+            free_part(self.terms([]).project(&space.projection.matrices, Some(&space.loads), &self.coefficients));
         let mut direction = residual.clone();
         let mut energy = inner(&residual, &residual);
         for _ in 0..MAX_ITERATIONS {
@@ -173,7 +174,7 @@ impl Series {
             {
                 break;
             }
-            let decrease = free_part(self.inner.project(&space.matrices, None, &direction));
+            let decrease = free_part(self.inner.project(&space.projection.matrices, None, &direction));
             let step = -energy / inner(&direction, &decrease);
             if !step.is_normal() {
                 break;

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use certnet_affine::{Drive, Load, Profile};
-use certnet_bound::Bound;
 use certnet_gpc::{Basis, MultiIndex};
 use faer::{Mat, MatRef};
 
-use crate::dense::{add_scaled, dot, extend_symmetric, product};
+use crate::dense::{add_scaled, dot, product};
+use crate::projection::Projection;
 use crate::setting::Setting;
 
 /// A direction is new if at least this share of its energy lies outside the space.
@@ -21,8 +21,8 @@ pub(crate) struct Space<'a> {
     pub(crate) drive: Cow<'a, Drive>,
     /// V, with a row for every node.
     pub(crate) vectors: Mat<f64>,
-    /// Vᵀ A_t V for each term t.
-    pub(crate) matrices: Vec<Mat<f64>>,
+    /// Vᵀ A_t V.
+    pub(crate) projection: Projection,
     /// Vᵀ f_l for each term l of the load.
     pub(crate) loads: Mat<f64>,
     pub(crate) profiles: Vec<Profile>,
@@ -39,12 +39,13 @@ impl<'a> Space<'a> {
         lifts -= setting.solve(setting.apply_centre(lifts.as_ref()));
         let mut space = Self {
             vectors: Mat::zeros(operator.nodes(), 0),
-            matrices: vec![Mat::new(); operator.parameters() + 1],
+            projection: Projection::new(setting),
             loads: Mat::zeros(0, drive.load.terms.len()),
             profiles: Vec::new(),
             drive,
         };
         space.append(setting, lifts.as_ref());
+        space.project_fully(setting);
         space
     }
 
@@ -54,6 +55,7 @@ impl<'a> Space<'a> {
         let mut load = Mat::zeros(setting.operator.unknowns(), 1);
         space.add_load(load.col_as_slice_mut(0), &vec![0.0; setting.operator.parameters()]);
         space.extend(setting, setting.solve(load));
+        space.project_fully(setting);
         space
     }
 
@@ -87,16 +89,12 @@ impl<'a> Space<'a> {
         Mat::from_fn(self.rank(), load.terms.len(), |a, l| load.terms[l].1.dot(self.vectors.col_as_slice(a)))
     }
 
-    /// Bounds √(vᵀ A_0 v) for v = Σ c_a v_a over the listed a, with |c_a| within the amplitudes.
-    pub(crate) fn energy_norm(&self, amplitudes: &[Bound], listed: &[usize]) -> Bound {
-        let row = |&a: &usize| {
-            amplitudes[a] * listed.iter().map(|&b| Bound::of(self.matrices[0][(b, a)]) * amplitudes[b]).sum()
-        };
-        let error: Bound = listed.iter().map(|&a| amplitudes[a] * self.profiles[a].projection_error).sum();
-        (listed.iter().map(row).sum::<Bound>() + error * error).sqrt()
+    /// The computed v_aᵀ A_0 v_b.
+    pub(crate) fn energy(&self, a: usize, b: usize) -> f64 {
+        self.projection.matrices[0][(a, b)]
     }
 
-    /// Adds what is new in vectors that are zero on held nodes.
+    /// Adds what is new in vectors that are zero on held nodes. It remains to be projected.
     pub(crate) fn extend(&mut self, setting: &Setting<'_>, mut block: Mat<f64>) {
         let (energies, mut gram) = self.remove_known(setting, &mut block);
         // After heavy cancellation, the rounding of the first pass is a large part of what is left.
@@ -104,6 +102,15 @@ impl<'a> Space<'a> {
             gram = self.remove_known(setting, &mut block).1;
         }
         self.append(setting, product(block.as_ref(), orthonormal_mixes(&gram, &energies).as_ref()).as_ref());
+    }
+
+    /// Projects the system on each vector a, down to `depths[a]` groups of terms at least.
+    pub(crate) fn project(&mut self, setting: &Setting<'_>, depths: &[usize]) {
+        self.projection.deepen(setting, (&self.vectors, &self.vectors), &|_, a| depths[a]);
+    }
+
+    pub(crate) fn project_fully(&mut self, setting: &Setting<'_>) {
+        self.project(setting, &vec![setting.groups.len(); self.rank()]);
     }
 
     /// Makes `block` A_0-orthogonal to the space. Returns its energies before that, and its Gram matrix after.
@@ -122,16 +129,13 @@ impl<'a> Space<'a> {
         }
         let (old, rank) = (self.rank(), self.rank() + new.ncols());
         self.vectors.resize_with(new.nrows(), rank, |node, column| new[(node, column - old)]);
-        for (matrix, columns) in self.matrices.iter_mut().zip(setting.operator.project(self.vectors.as_ref(), new)) {
-            extend_symmetric(matrix, columns.as_ref());
-        }
         let (vectors, terms) = (&self.vectors, &self.drive.load.terms);
         self.loads.resize_with(rank, terms.len(), |a, l| terms[l].1.dot(vectors.col_as_slice(a)));
         self.profiles.extend(setting.operator.profiles(new));
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        8 * self.rank() * (self.vectors.nrows() + self.matrices.len() * self.rank())
+        8 * self.rank() * (self.vectors.nrows() + self.projection.matrices.len() * self.rank())
     }
 }
 

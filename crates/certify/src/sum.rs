@@ -3,12 +3,16 @@
 //! The degrees of the commonest variables are packed into one word, so that multiplying is adding. The rest of an
 //! index, its *tail*, is numbered in a set. Both are exact: no two indices share a key.
 
+use std::ops::Range;
+
 use certnet_bound::{Bound, UNIT_ROUNDOFF};
 use certnet_gpc::{Basis, Factor, IndexSet, MultiIndex};
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use hashbrown::{HashMap, HashTable};
 
 use crate::dense::largest_first;
+
+/// How many terms wait, at least, before they enter the table.
+const QUEUE: usize = 512;
 
 /// Where a variable's degree lies in the word.
 #[derive(Clone, Copy)]
@@ -44,15 +48,21 @@ impl Key {
 pub(crate) struct Packed {
     key: Key,
     /// The slots in which a product branches if the other factor has them too. Monomials have none.
-    branching: u64,
+    pub(crate) branching: u64,
 }
 
 impl Packed {
     /// About how many terms the product has.
     #[inline]
     pub(crate) fn branches(self, other: Self) -> f64 {
-        f64::from_bits(u64::from(1023 + (self.branching & other.branching).count_ones()) << 52)
+        branches(self.branching, other.branching)
     }
+}
+
+/// [`Packed::branches`], from the two masks.
+#[inline(always)]
+pub(crate) fn branches(a: u64, b: u64) -> f64 {
+    f64::from_bits(u64::from(1023 + (a & b).count_ones()) << 52)
 }
 
 pub(crate) struct Sum {
@@ -62,7 +72,12 @@ pub(crate) struct Sum {
     slot_of: Vec<Option<usize>>,
     /// Begins with the empty tail.
     tails: IndexSet,
+    /// The terms of each product of two tails that has occurred, with their weights.
+    tail_products: HashMap<(usize, usize), Range<usize>>,
+    tail_terms: Vec<(usize, f64)>,
     terms: HashTable<(Key, f64)>,
+    /// Terms on their way into the table. Entering them together lets their cache misses overlap.
+    queue: Vec<(Key, f64)>,
     /// Σ |partial sums|, since each addition errs by at most u times its result.
     partial_sums: f64,
     additions: usize,
@@ -88,13 +103,17 @@ impl Sum {
             }
         }
         let tails = IndexSet::from_iter([MultiIndex::zero()]);
-        Self { basis, slots, slot_of, tails, terms: HashTable::new(), partial_sums: 0.0, additions: 0 }
+        Self::empty(basis, slots, slot_of, tails)
+    }
+
+    fn empty(basis: Basis, slots: Vec<Slot>, slot_of: Vec<Option<usize>>, tails: IndexSet) -> Self {
+        let (tail_products, tail_terms, terms, queue) = Default::default();
+        Self { basis, slots, slot_of, tails, tail_products, tail_terms, terms, queue, partial_sums: 0.0, additions: 0 }
     }
 
     /// An empty sum that understands the factors packed so far.
     pub(crate) fn sibling(&self) -> Self {
-        let (slots, slot_of, tails) = (self.slots.clone(), self.slot_of.clone(), self.tails.clone());
-        Self { basis: self.basis, slots, slot_of, tails, terms: HashTable::new(), partial_sums: 0.0, additions: 0 }
+        Self::empty(self.basis, self.slots.clone(), self.slot_of.clone(), self.tails.clone())
     }
 
     /// The number of distinct indices.
@@ -128,27 +147,44 @@ impl Sum {
     /// Adds `value` · φ_index.
     pub(crate) fn add(&mut self, index: &MultiIndex, value: f64) {
         let key = self.pack(index).key;
-        self.add_at(key, value);
+        self.queue.push((key, value));
+        self.settle();
     }
 
-    /// Adds `value` · φ_a φ_b.
-    #[inline]
-    pub(crate) fn add_product(&mut self, a: Packed, b: Packed, value: f64) {
-        if a.key.tail == 0 || b.key.tail == 0 {
-            return self.add_heads(a, b, a.key.tail + b.key.tail, value);
+    /// Adds `value` · φ_a φ_b for each of the `products`.
+    #[inline(always)]
+    pub(crate) fn add_products(&mut self, products: &[(Packed, Packed, f64)]) {
+        for &(a, b, value) in products {
+            if a.key.tail == 0 || b.key.tail == 0 {
+                self.queue_heads(a, b, a.key.tail + b.key.tail, value);
+            } else {
+                for term in self.multiply_tails(a.key.tail, b.key.tail) {
+                    let (tail, weight) = self.tail_terms[term];
+                    self.queue_heads(a, b, tail, weight * value);
+                }
+            }
+            if self.queue.len() > QUEUE {
+                self.settle();
+            }
         }
-        let (first, second) = (self.tails[a.key.tail].clone(), self.tails[b.key.tail].clone());
-        self.basis.multiply(&first, &second, |tail, weight| {
-            let tail = self.tails.insert(tail);
-            self.add_heads(a, b, tail, weight * value);
-        });
+        self.settle();
+    }
+
+    fn multiply_tails(&mut self, a: usize, b: usize) -> Range<usize> {
+        let Self { basis, tails, tail_products, tail_terms, .. } = self;
+        let multiply = || {
+            let (first, start) = (tails[a].clone(), tail_terms.len());
+            basis.multiply(&first, &tails[b].clone(), |tail, weight| tail_terms.push((tails.insert(tail), weight)));
+            start..tail_terms.len()
+        };
+        tail_products.entry((a, b)).or_insert_with(multiply).clone()
     }
 
     /// In a slot that branches, the degree is m + n or that less 2 min(m, n). A Gray code visits every choice.
-    #[inline]
-    fn add_heads(&mut self, a: Packed, b: Packed, tail: usize, value: f64) {
+    #[inline(always)]
+    fn queue_heads(&mut self, a: Packed, b: Packed, tail: usize, value: f64) {
         let (mut head, value) = (a.key.head + b.key.head, value / a.branches(b));
-        self.add_at(Key { head, tail }, value);
+        self.queue.push((Key { head, tail }, value));
         let (mut shared, mut changes, mut count) = (a.branching & b.branching, [0u64; 32], 0);
         while shared != 0 {
             let slot = self.slots[shared.trailing_zeros() as usize];
@@ -158,27 +194,31 @@ impl Sum {
         for step in 1..1u64 << count {
             let change = &mut changes[step.trailing_zeros() as usize];
             (head, *change) = (head.wrapping_sub(*change), change.wrapping_neg());
-            self.add_at(Key { head, tail }, value);
+            self.queue.push((Key { head, tail }, value));
         }
     }
 
-    #[inline(always)]
-    fn add_at(&mut self, key: Key, value: f64) {
-        match self.terms.entry(key.hash(), |term| term.0 == key, |term| term.0.hash()) {
-            Entry::Occupied(mut entry) => {
-                entry.get_mut().1 += value;
-                self.partial_sums += entry.get().1.abs();
-                self.additions += 1;
+    fn settle(&mut self) {
+        let mut partial_sums = 0.0;
+        self.additions += self.queue.len() + 1;
+        for (key, value) in self.queue.drain(..) {
+            match self.terms.find_mut(key.hash(), |term| term.0 == key) {
+                Some(term) => {
+                    term.1 += value;
+                    partial_sums += term.1.abs();
+                }
+                None => drop(self.terms.insert_unique(key.hash(), (key, value), |term| term.0.hash())),
             }
-            Entry::Vacant(entry) => drop(entry.insert((key, value))),
         }
+        self.partial_sums += partial_sums;
     }
 
     /// Adds a sibling.
     pub(crate) fn absorb(&mut self, other: Self) {
         let tails: Vec<usize> = other.tails.members().iter().map(|tail| self.tails.insert(tail)).collect();
         self.terms.reserve(other.len(), |term| term.0.hash());
-        other.terms.iter().for_each(|&(key, value)| self.add_at(Key { tail: tails[key.tail], ..key }, value));
+        self.queue.extend(other.terms.iter().map(|&(key, value)| (Key { tail: tails[key.tail], ..key }, value)));
+        self.settle();
         self.partial_sums += other.partial_sums;
         self.additions += other.additions + 1;
     }

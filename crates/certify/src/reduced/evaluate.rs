@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::lanes::{dot, solve};
 use super::{Galerkin, ReducedDual, ReducedForm, ReducedOutput, ReducedSide};
 use crate::extreme::sign;
-use crate::sparse::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes};
 
 /// The width of a block of H.
 const BLOCK: usize = 64;

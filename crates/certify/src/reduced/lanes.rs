@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::sparse::{LANES, Lanes, sum_products};
+use crate::lanes::{LANES, Lanes, sum_products};
 
 /// The rows and columns that a factorisation works on at once: their sums fit in registers.
 const ROWS: usize = 4;

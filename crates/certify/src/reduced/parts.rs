@@ -12,10 +12,11 @@ use crate::coupling::Coupling;
 use crate::dense::add_scaled;
 use crate::extreme::Contenders;
 use crate::frame::Frame;
+use crate::lanes::LANES;
 use crate::mirror::Mirror;
 use crate::setting::Setting;
+use crate::sizes::Sizes;
 use crate::space::Space;
-use crate::sparse::LANES;
 use crate::{MONOMIAL_ROUNDINGS, UNDERFLOW};
 
 /// One solution.
@@ -53,7 +54,7 @@ impl<'a> Side<'a> {
             rank,
             lifts: space.lift_monomials().cloned().collect(),
             monomials: space.load_monomials().cloned().collect(),
-            matrices: space.matrices.iter().flat_map(triangle).collect(),
+            matrices: space.projection.matrices.iter().flat_map(triangle).collect(),
             loads: entries(&space.loads).collect(),
         }
     }
@@ -64,7 +65,7 @@ impl<'a> Side<'a> {
         let terms = terms(&points[..LANES * dimension], dimension);
         let largest = |sizes: [Bound; LANES]| sizes.into_iter().fold(Bound::ZERO, Bound::max);
         let amplitudes: Vec<Bound> = galerkin.solve(&terms).into_iter().map(|c| largest(c.map(Bound::of))).collect();
-        self.frame.keep(setting, &self.space, &amplitudes, 0.15 * self.eta, room);
+        self.frame.keep(setting, &Sizes::within(&self.space, amplitudes), [0.15 * self.eta, 0.0], room);
 
         let allowances = self.frame.allowances(setting, &self.space);
         let parts = [allowances.omitted, allowances.unlisted, allowances.rounding];
@@ -73,7 +74,7 @@ impl<'a> Side<'a> {
         let side = ReducedSide {
             galerkin,
             pairs: self.frame.pairs.clone(),
-            gram: entries(&self.frame.gram).collect(),
+            gram: entries(self.frame.gram()).collect(),
             allowance,
         };
         self.eta = largest(side.residuals(&terms)).get();
@@ -97,6 +98,7 @@ impl<'a> Side<'a> {
             setting,
             Mat::from_fn(setting.operator.nodes(), snapshots.len(), |node, at| snapshots[at][(node, 0)]),
         );
+        self.space.project_fully(setting);
     }
 }
 
@@ -134,7 +136,7 @@ impl<'a> Follower<'a> {
             }
             &mut Self::Extreme { extreme, nodes, reach } => return reduce_extreme(primal, extreme, nodes, reach),
         };
-        let coupling = Coupling::new(setting, primal, space, functional);
+        let coupling = Coupling::new(setting, primal, space, functional, None);
         let (rounding, unlisted) = (&coupling.rounding.0, &coupling.unlisted.0);
         let column = |a: usize| (0..=space.rank()).map(move |b| (rounding[b][a] + unlisted[b][a]).get());
         ReducedOutput::Linear {

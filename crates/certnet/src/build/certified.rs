@@ -55,7 +55,7 @@ pub(super) fn certify(
         let tolerance = tolerance.absolute(scale(linear.nominal, &linear.gradient), linear.noise, || {
             rough_variation(&mut certifier, output, &linear, terms, limits.share(0.2))
         })?;
-        let certified = certifier.certify(output, (1.0 - EMULATION_SHARE) * tolerance, terms, limits)?;
+        let certified = certifier.finish(output, (1.0 - EMULATION_SHARE) * tolerance, terms, limits)?;
         terms_left = terms_left.saturating_sub(certified.response.terms());
         shortfall = shortfall.or(certified.shortfall.filter(|_| certified.ledger.total().get() > 0.95 * tolerance));
         responses.push(certified.response);

@@ -1,0 +1,67 @@
+//! The small matrices Wᵀ A_t V, with only those entries computed that matter.
+
+use std::collections::BTreeMap;
+
+use certnet_affine::Entries;
+use faer::Mat;
+
+use crate::setting::Setting;
+
+/// The *depth* of an entry (b, a) is for how many groups of terms it is known, strongest first, and always for term 0.
+/// For the other terms it is zero.
+#[derive(Clone)]
+pub(crate) struct Projection {
+    /// One for each term.
+    pub(crate) matrices: Vec<Mat<f64>>,
+    /// One more than each depth, or zero if nothing is known.
+    levels: Mat<usize>,
+}
+
+impl Projection {
+    pub(crate) fn new(setting: &Setting<'_>) -> Self {
+        Self { matrices: vec![Mat::new(); setting.operator.parameters() + 1], levels: Mat::new() }
+    }
+
+    /// Gives each entry (b, a) at least its `depth`. The blocks have the vectors of earlier calls first. If they are
+    /// one block, the matrices are symmetric.
+    pub(crate) fn deepen(
+        &mut self,
+        setting: &Setting<'_>,
+        (left, right): (&Mat<f64>, &Mat<f64>),
+        depth: &dyn Fn(usize, usize) -> usize,
+    ) {
+        let (height, width, is_symmetric) = (left.ncols(), right.ncols(), std::ptr::eq(left, right));
+        self.matrices.iter_mut().for_each(|matrix| matrix.resize_with(height, width, |_, _| 0.0));
+        self.levels.resize_with(height, width, |_, _| 0);
+        let mut lacking = BTreeMap::<_, Vec<_>>::new();
+        for a in 0..width {
+            for b in 0..if is_symmetric { a + 1 } else { height } {
+                let wanted = 1 + if is_symmetric { depth(b, a).max(depth(a, b)) } else { depth(b, a) };
+                if self.levels[(b, a)] < wanted {
+                    lacking.entry((self.levels[(b, a)], wanted)).or_default().push((b, a));
+                    self.levels[(b, a)] = wanted;
+                }
+            }
+        }
+        let terms_at = |level: usize| level.checked_sub(1).map_or(&[0][..], |group| &setting.groups[group].terms);
+        let entries = |((from, to), pairs)| Entries { terms: (from..to).flat_map(terms_at).copied().collect(), pairs };
+        let wanted: Vec<Entries> = lacking.into_iter().map(entries).collect();
+        if wanted.is_empty() {
+            return;
+        }
+        let values = setting.operator.project_some(left.as_ref(), right.as_ref(), &wanted);
+        let mut values = values.as_slice();
+        for Entries { terms, pairs } in &wanted {
+            let block = values.split_off(..terms.len() * pairs.len()).expect("a value for each entry");
+            for (at, &t) in terms.iter().enumerate() {
+                let matrix = &mut self.matrices[t];
+                for (&(b, a), &value) in pairs.iter().zip(block[at..].iter().step_by(terms.len())) {
+                    matrix[(b, a)] = value;
+                    if is_symmetric {
+                        matrix[(a, b)] = value;
+                    }
+                }
+            }
+        }
+    }
+}

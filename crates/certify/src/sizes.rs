@@ -1,0 +1,141 @@
+//! How large a solution V c(y) can be on the cube, and how large any part of it can be.
+//!
+//! The basis is close to orthogonal in the energy of A_0, so the part on some vectors has about the energy
+//! Σ d_a c_a(y)², with d_a = v_aᵀ A_0 v_a. Entry by entry that is at most Σ d_a σ_a². But many small coefficients
+//! cannot peak together, and the Gram form Σ_μ Σ_ν |Σ_a d_a c_μa c_νa| is several times smaller. It is computed for
+//! a ladder of *tails*: all the vectors from some place on, in order of size.
+
+use certnet_bound::Bound;
+use faer::Mat;
+use pulp::{Arch, Simd, WithSimd};
+
+use crate::UNDERFLOW;
+use crate::dense::{dot, largest_first, numbers, row_sums};
+use crate::lanes::{LANES, Lanes, sum_products};
+use crate::space::Space;
+
+/// The most members of a set that enter the Gram form. The others are bounded entry by entry.
+const MAX_MEMBERS: usize = 1024;
+
+pub(crate) struct Sizes<'s> {
+    pub(crate) space: &'s Space<'s>,
+    /// σ_a ≥ |c_a|.
+    pub(crate) amplitudes: Vec<Bound>,
+    /// d_a σ_a².
+    squares: Vec<Bound>,
+    /// The vectors, largest first.
+    pub(crate) order: Vec<usize>,
+    /// Where each vector is in that order.
+    pub(crate) places: Vec<usize>,
+    /// Rising places, from 0 to the rank.
+    pub(crate) cuts: Vec<usize>,
+    /// Bounds Σ d_a c_a² over the tail from each cut.
+    forms: Vec<Bound>,
+}
+
+impl<'s> Sizes<'s> {
+    /// The sizes of any c within `amplitudes`.
+    pub(crate) fn within(space: &'s Space<'s>, amplitudes: Vec<Bound>) -> Self {
+        let rank = space.rank();
+        let squares: Vec<_> =
+            (0..rank).map(|a| Bound::of(space.energy(a, a)) * amplitudes[a] * amplitudes[a]).collect();
+        let (order, mut places) = (largest_first(&numbers(&squares)), vec![0; rank]);
+        order.iter().enumerate().for_each(|(place, &a)| places[a] = place);
+        let ladder = std::iter::successors(Some(0), |cut| Some(cut + 1 + cut / 3));
+        let cuts: Vec<usize> = ladder.take_while(|&cut| cut < rank).chain([rank]).collect();
+        let forms = cuts.iter().map(|&cut| order[cut..].iter().map(|&a| squares[a]).sum()).collect();
+        Self { space, amplitudes, squares, order, places, cuts, forms }
+    }
+
+    /// The sizes of c(y) = Σ c_μ φ_μ(y), with c_μ as column μ.
+    pub(crate) fn of(space: &'s Space<'s>, coefficients: &Mat<f64>) -> Self {
+        let mut sizes = Self::within(space, row_sums(coefficients));
+        let Self { order, cuts, amplitudes, squares, .. } = &sizes;
+        let (rank, members) = (order.len(), coefficients.ncols());
+        let scaled = Mat::from_fn(rank, members, |at, mu| {
+            space.energy(order[at], order[at]).abs().sqrt() * coefficients[(order[at], mu)]
+        });
+        let small_half = |mu: usize| &scaled.col_as_slice(mu)[rank / 2..];
+        let by_size = largest_first(&Vec::from_iter((0..members).map(|mu| dot(small_half(mu), small_half(mu)))));
+        let (listed, others) = by_size.split_at(members.min(MAX_MEMBERS));
+        let sums = Arch::new().dispatch(TailForms { scaled: &scaled, listed, cuts });
+
+        // The pairs of members that are not both listed add at most 2 d_a σ_a Σ_(others) |c_μa| for each a, and the
+        // rounding of a product is at most γ times its absolute sum.
+        let unlisted = |a: usize| Bound::sum_abs(others.iter().map(|&mu| coefficients[(a, mu)]));
+        let slack = |&a: &usize| {
+            Bound::of(2.0 * space.energy(a, a)) * amplitudes[a] * unlisted(a)
+                + Bound::gamma(rank + cuts.len() + 8) * squares[a]
+                + Bound::of(UNDERFLOW * UNDERFLOW)
+        };
+        let slacks: Vec<Bound> = order.iter().map(slack).collect();
+        for ((form, &cut), sum) in sizes.forms.iter_mut().zip(&sizes.cuts).zip(sums) {
+            let exact = Bound::after_rounding(sum, 4 * (listed.len() + LANES));
+            *form = form.min(exact + slacks[cut..].iter().copied().sum());
+        }
+        sizes
+    }
+
+    /// Bounds √(vᵀ A_0 v) for v = Σ c_a v_a, over the `listed` vectors or any subset of them.
+    pub(crate) fn norm(&self, listed: &[usize]) -> Bound {
+        let diagonal = self.diagonals(listed.iter().copied()).last().unwrap_or(Bound::ZERO);
+        let amplitudes = numbers(&self.amplitudes);
+        let row = |&a: &usize| {
+            let others = listed.iter().filter(|&&b| b != a).map(|&b| self.space.energy(b, a) * amplitudes[b]);
+            self.amplitudes[a] * (Bound::after_rounding(Bound::sum_abs(others).get(), 1) + Bound::of(f64::MIN_POSITIVE))
+        };
+        let error: Bound = listed.iter().map(|&a| self.amplitudes[a] * self.space.profiles[a].projection_error).sum();
+        (diagonal + listed.iter().map(row).sum() + error * error).sqrt()
+    }
+
+    /// Bounds Σ d_a c_a² over the first one, two, … of some vectors: by a tail, and one by one before its cut.
+    pub(crate) fn diagonals(&self, vectors: impl Iterator<Item = usize>) -> impl Iterator<Item = Bound> {
+        vectors.scan(self.forms.clone(), |sums, a| {
+            let before = self.cuts.iter().zip(&mut *sums).filter(|&(&cut, _)| self.places[a] < cut);
+            before.for_each(|(_, sum)| *sum += self.squares[a]);
+            sums.iter().copied().reduce(Bound::min)
+        })
+    }
+}
+
+/// For each cut, Σ |x_μ · x_ν| over all pairs of the `listed` columns of `scaled`, with the rows from that cut on.
+struct TailForms<'a> {
+    scaled: &'a Mat<f64>,
+    listed: &'a [usize],
+    cuts: &'a [usize],
+}
+
+impl WithSimd for TailForms<'_> {
+    type Output = Vec<f64>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+        let Self { scaled, listed, cuts } = self;
+        let mut totals = vec![0.0; cuts.len()];
+        for (number, panel) in listed.chunks(LANES).enumerate() {
+            let lanes = |at| std::array::from_fn(|lane| panel.get(lane).map_or(0.0, |&mu| scaled[(at, mu)]));
+            let tile: Vec<Lanes> = (0..scaled.nrows()).map(lanes).collect();
+            // A panel meets itself once, and the earlier columns twice by symmetry.
+            for (columns, copies) in [(&listed[..number * LANES], 2.0), (panel, 1.0)] {
+                let mut sums = vec![[0.0; LANES]; cuts.len()];
+                for &mu in columns {
+                    let (column, mut tail) = (scaled.col_as_slice(mu), [0.0; LANES]);
+                    for (band, sums) in cuts.windows(2).zip(&mut sums).rev() {
+                        let products = sum_products(
+                            simd,
+                            column[band[0]..band[1]].iter().zip(&tile[band[0]..band[1]]),
+                            #[inline(always)]
+                            |&(&value, lanes), at| [simd.splat_f64s(value), S::as_simd_f64s(lanes).0[at]],
+                        );
+                        for lane in 0..LANES {
+                            tail[lane] += products[lane];
+                            sums[lane] += tail[lane].abs();
+                        }
+                    }
+                }
+                totals.iter_mut().zip(sums).for_each(|(total, sums)| *total += copies * sums.iter().sum::<f64>());
+            }
+        }
+        totals
+    }
+}

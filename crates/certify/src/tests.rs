@@ -1,0 +1,141 @@
+//! The small charges of the proof, each against the quantity that it bounds. In a whole build they hide behind the rest.
+
+use std::borrow::Cow;
+
+use certnet_affine::{Envelope, MatrixProblem, Operator, Pattern, Profile, Scaled, SparseMatrix, System};
+use certnet_bound::Bound;
+use certnet_gpc::{Basis, MultiIndex, Polynomial};
+use faer::{Mat, MatMut, MatRef};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::gram::Gram;
+use crate::projection::Projection;
+use crate::setting::Setting;
+use crate::sizes::Sizes;
+use crate::space::Space;
+use crate::staircase::Staircase;
+
+const NODES: usize = 16;
+const PARAMETERS: usize = 5;
+/// Few enough to try every sign of every φ_μ.
+const MEMBERS: usize = 6;
+
+/// Entry i of the diagonal matrix A_t.
+fn coefficient(t: usize, i: usize) -> f64 {
+    if t == 0 { 1.0 } else { 0.3 * ((t * i) as f64).cos().signum() / (t * t) as f64 }
+}
+
+fn diagonal_system() -> System {
+    let scaled = |t: usize, width: usize| {
+        let entries = (0..NODES).map(|i| (i as u32, (i % width) as u32, coefficient(t, i))).collect();
+        let index = t.checked_sub(1).map_or_else(MultiIndex::zero, |j| MultiIndex::unit(j as u32));
+        let factor = Polynomial::new(Basis::Monomial, PARAMETERS, [(index, 1.0)]);
+        Scaled { matrix: SparseMatrix::new(NODES, width, entries).unwrap(), factor }
+    };
+    let matrices = (0..=PARAMETERS).map(|t| scaled(t, NODES)).collect();
+    let (loads, outputs) = (vec![scaled(0, 1)], vec![vec![scaled(0, 1)]]);
+    MatrixProblem { parameters: PARAMETERS, matrices, loads, outputs }.system().unwrap()
+}
+
+/// That system's operator, with the strengths that its form has.
+struct Diagonal<'a>(&'a dyn Operator);
+
+#[rustfmt::skip]
+impl Operator for Diagonal<'_> {
+    fn nodes(&self) -> usize { NODES }
+    fn unknowns(&self) -> usize { NODES }
+    fn parameters(&self) -> usize { PARAMETERS }
+    fn pattern(&self) -> &Pattern { self.0.pattern() }
+    fn assemble(&self, points: MatRef<'_, f64>, values: &mut [f64]) { self.0.assemble(points, values) }
+    fn envelope(&self) -> Envelope { self.0.envelope() }
+    fn contrast(&self) -> f64 { self.0.contrast() }
+    fn multiply(&self, y: &[f64], v: &[f64]) -> Vec<f64> { self.0.multiply(y, v) }
+    fn apply(&self, v: MatRef<'_, f64>, pairs: &[(usize, usize)], out: MatMut<'_, f64>) { self.0.apply(v, pairs, out) }
+    fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> { self.0.project(left, right) }
+    fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile> { self.0.profiles(vectors) }
+    fn strengths(&self, groups: &[Vec<usize>]) -> Vec<Bound> {
+        groups.iter().map(|terms| Bound::sum_abs(terms.iter().map(|&t| coefficient(t, 0)))).collect()
+    }
+}
+
+/// A space of random vectors, and coefficients that fall with the vector's number.
+fn solution<'a>(setting: &Setting<'_>, system: &'a System, random: &mut ChaCha8Rng) -> (Space<'a>, Mat<f64>) {
+    let mut space = Space::new(setting, Cow::Borrowed(&system.drive));
+    space.extend(setting, Mat::from_fn(NODES, 12, |_, _| random.random_range(-1.0..1.0)));
+    space.project_fully(setting);
+    let coefficients = Mat::from_fn(space.rank(), MEMBERS, |a, _| random.random_range(-1.0..1.0) / (1 + a) as f64);
+    (space, coefficients)
+}
+
+/// c for every sign of each φ_μ, as columns.
+fn extremes(coefficients: &Mat<f64>) -> Mat<f64> {
+    coefficients * Mat::from_fn(MEMBERS, 1 << MEMBERS, |mu, signs| if signs >> mu & 1 == 0 { 1.0 } else { -1.0 })
+}
+
+#[test]
+fn a_part_of_a_solution_is_within_its_norm() {
+    let (system, mut random) = (diagonal_system(), ChaCha8Rng::seed_from_u64(1));
+    let setting = Setting::new(system.operator.as_ref()).unwrap();
+    let (space, coefficients) = solution(&setting, &system, &mut random);
+    let (sizes, extremes) = (Sizes::of(&space, &coefficients), extremes(&coefficients));
+    for round in 0..200 {
+        let listed: Vec<usize> = (0..space.rank()).filter(|&a| a >= round % 8 && random.random_bool(0.9)).collect();
+        let part =
+            Mat::from_fn(space.rank(), extremes.ncols(), |a, at| extremes[(a, at)] * f64::from(listed.contains(&a)));
+        let largest = (&space.vectors * part).col_iter().map(|vector| vector.norm_l2()).fold(0.0, f64::max);
+        assert!((largest..=2.0 * largest).contains(&sizes.norm(&listed).get()), "{listed:?}");
+    }
+    let by_entries = Sizes::within(&space, sizes.amplitudes.clone());
+    assert!(sizes.norm(&sizes.order[4..]).get() < 0.9 * by_entries.norm(&sizes.order[4..]).get());
+}
+
+#[test]
+fn the_staircase_charges_what_it_leaves_out() {
+    let (system, mut random) = (diagonal_system(), ChaCha8Rng::seed_from_u64(2));
+    let operator = Diagonal(system.operator.as_ref());
+    let setting = Setting::new(&operator).unwrap();
+    for budget in [0.003, 0.03, 0.3, 3.0, 30.0] {
+        let [(primal, c), (dual, e)] = [(); 2].map(|()| solution(&setting, &system, &mut random));
+        let staircase = Staircase::new(&setting, &Sizes::of(&primal, &c), &Sizes::of(&dual, &e), -3.0, budget);
+        let mut projection = Projection::new(&setting);
+        projection.deepen(&setting, (&dual.vectors, &primal.vectors), &|b, a| staircase.depth(b, a));
+        staircase.trim(&setting, &mut projection.matrices);
+
+        let (c, e) = (extremes(&c), extremes(&e));
+        let mut errors = Mat::<f64>::zeros(e.ncols(), c.ncols());
+        for (t, kept) in projection.matrices.iter().enumerate() {
+            let images = Mat::from_fn(NODES, primal.rank(), |i, a| coefficient(t, i) * primal.vectors[(i, a)]);
+            let lost = e.transpose() * (dual.vectors.transpose() * images - kept) * &c;
+            faer::zip!(&mut errors, &lost).for_each(|faer::unzip!(sum, lost)| *sum += 3.0 * lost.abs());
+        }
+        let (worst, charge) = (errors.norm_max(), staircase.charge.get());
+        assert!(worst <= charge + 1e-13 && charge <= budget && charge <= 8.0 * worst, "{worst} {charge}");
+    }
+}
+
+#[test]
+fn single_precision_never_lowers_a_norm() {
+    // Columns that nearly agree, so that their differences are lost in the rounding of their products.
+    let (length, mut random) = (700, ChaCha8Rng::seed_from_u64(3));
+    let common: Vec<f64> = (0..length).map(|_| random.random_range(0.0..1.0)).collect();
+    let mut gram = Gram::new(length);
+    let blocks = [3, 20, 9].map(|width| {
+        let mut block = Mat::from_fn(length, width, |i, _| 1e40 * (common[i] + random.random_range(-1e-5..1e-5)));
+        let given = block.clone();
+        gram.push(&mut block);
+        assert!((&block - &given).norm_l2() <= crate::panel::Panel::rounding().get() * block.norm_l2());
+        block
+    });
+    let columns: Vec<_> = blocks.iter().flat_map(Mat::col_iter).rev().collect();
+    gram.renumber(&Vec::from_iter((0..columns.len()).rev()));
+    // The second round needs double precision, and takes the products again.
+    for (slack, is_single) in [(1e43, true), (1e35, false)] {
+        gram.update(&[1.0; 32], slack);
+        for (k, l) in (0..columns.len()).flat_map(|k| (0..k).map(move |l| (k, l))) {
+            let (h, exact) = (&gram.matrix, (columns[k] - columns[l]).squared_norm_l2());
+            let (form, noise) = (h[(k, k)] + h[(l, l)] - 2.0 * h[(k, l)], 1e-13 * h[(k, k)]);
+            assert!(form >= exact - noise && (form <= exact + noise) != is_single, "{k} {l}: {form} {exact}");
+        }
+    }
+}

@@ -61,7 +61,7 @@ def test_the_simulators_page_runs(tmp_path):
     assert {path.stem for path in tmp_path.glob("*.certnet")} == {"borehole", "flow", "sim"}
 
 
-@pytest.mark.parametrize("page", ["python-tutorial.md", "python.md"])
+@pytest.mark.parametrize("page", ["python-tutorial.md", "python.md", "pursuit.md"])
 def test_a_python_page_runs(page, tmp_path, monkeypatch):
     code = "\n".join(blocks(f"docs/{page}", "python"))
     assert "assert" in code

@@ -14,6 +14,7 @@ from ._errors import Error, FileError, InputError, MissingFileError, ToleranceWa
 from ._explain import Comparison, Explanation, compare_explanations, explain
 from ._forms import Layer, Network, Polynomial
 from ._model import Answer, Model, load
+from ._pursuit import Pursuit, basis_pursuit
 
 __all__ = [
     "Answer",
@@ -27,7 +28,9 @@ __all__ = [
     "Model",
     "Network",
     "Polynomial",
+    "Pursuit",
     "ToleranceWarning",
+    "basis_pursuit",
     "build",
     "build_from_function",
     "build_from_table",

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,6 +93,9 @@ def explain(
     words: Sequence[str], held: Mapping[str, bytes], listener: Callable[[str, int, int | None], object] | None
 ) -> tuple[_Answer, list[str], _Singles | None, _Singles | None, list[tuple[str, bytes]]]: ...
 def save_explanation(path: _Path, files: Mapping[str, bytes]) -> None: ...
+def basis_pursuit(
+    matrix: _Doubles, measurements: _Doubles, is_complex: bool, epsilon: float, tolerance: float
+) -> tuple[Literal["enclosed", "wide", "undecided", "infeasible"], tuple[float, float, float], _Doubles, _Doubles]: ...
 def index_set(b: Sequence[float], epsilon: float, count: int) -> _Degrees: ...
 def weighted_index_set(beta: Sequence[float], q: float, count: int) -> _Degrees: ...
 def coefficient_bounds(

@@ -32,6 +32,9 @@ pub enum Error {
     #[cfg(feature = "explain")]
     #[error(transparent)]
     Explain(#[from] crate::ExplainError),
+    #[cfg(feature = "explain")]
+    #[error(transparent)]
+    Pursuit(#[from] crate::PursuitError),
     #[error("{path} is an input of this command; choose another name for the output")]
     OverwritesInput { path: PathBuf },
     #[error("{path} exists; choose another name, or remove it first")]

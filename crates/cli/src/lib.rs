@@ -25,6 +25,8 @@ use rayon::ThreadPoolBuilder;
 
 pub use certnet::text;
 #[cfg(feature = "explain")]
+pub use commands::PursuitError;
+#[cfg(feature = "explain")]
 pub use commands::explain::{self, ExplainError};
 pub use commands::{describe_check, describe_inference, describe_stats, fix_output, read_data};
 pub use console::Console;

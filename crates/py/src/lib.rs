@@ -9,6 +9,8 @@ mod model;
 mod network;
 mod options;
 mod paper;
+#[cfg(feature = "explain")]
+mod pursuit;
 mod work;
 
 #[pyo3::pymodule]
@@ -33,6 +35,9 @@ mod _native {
         coefficient_bounds, index_set, polynomial_network, product, product_chain, product_tree, sawtooth, square,
         weighted_index_set,
     };
+    #[cfg(feature = "explain")]
+    #[pymodule_export]
+    use crate::pursuit::basis_pursuit;
     #[pymodule_export]
     use crate::work::set_threads;
 

@@ -12,6 +12,8 @@ mod infer;
 mod info;
 mod new;
 mod points;
+#[cfg(feature = "explain")]
+mod pursuit;
 mod report;
 mod runs;
 mod serve;
@@ -25,6 +27,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use self::check::describe_check;
 pub use self::fixing::fix_output;
 pub use self::infer::{describe_inference, read_data};
+#[cfg(feature = "explain")]
+pub use self::pursuit::PursuitError;
 pub use self::stats::describe_stats;
 use crate::{Console, Error, Status};
 
@@ -61,6 +65,9 @@ pub(crate) enum Command {
     /// Show which entries of an input an ONNX model relies on, or which parameters fix a surrogate's output
     #[cfg(feature = "explain")]
     Explain(Box<explain::Args>),
+    /// Enclose the least |x|_1 with |Ax - y|_2 <= epsilon (basis pursuit), with a proof
+    #[cfg(feature = "explain")]
+    Pursuit(pursuit::Args),
 }
 
 impl Command {
@@ -82,6 +89,8 @@ impl Command {
             Self::Report(args) => report::run(args, console),
             #[cfg(feature = "explain")]
             Self::Explain(args) => explain::run(*args, console),
+            #[cfg(feature = "explain")]
+            Self::Pursuit(args) => pursuit::run(args, console),
         }
     }
 }

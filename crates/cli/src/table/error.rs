@@ -49,6 +49,8 @@ pub enum Cause {
     Archive,
     #[error("this is neither text nor a .npy array; save the table as CSV in UTF-8")]
     Binary,
+    #[error("this is empty, or a pipe; give a file of numbers")]
+    EmptyOrPipe,
     #[error("found no header and no row of numbers; give a row for each point, with the columns {expected}")]
     NoRows { expected: String },
     #[error("there are no measurements; give a row for each, with its output, value and sigma")]

@@ -4,6 +4,7 @@
 
 mod dialect;
 mod error;
+mod grid;
 mod headings;
 mod layout;
 mod npy;

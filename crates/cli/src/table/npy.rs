@@ -115,7 +115,7 @@ impl Reader {
 }
 
 /// The header, and its length in bytes.
-fn read_header(start: &[u8], input: &mut dyn Read) -> Result<(NpyHeader, u64), Cause> {
+pub(super) fn read_header(start: &[u8], input: &mut dyn Read) -> Result<(NpyHeader, u64), Cause> {
     let length = match start[MAGIC.len()..] {
         [1, _, a, b, _, _] => PREFIX - 2 + usize::from(u16::from_le_bytes([a, b])),
         [2 | 3, _, a, b, c, d] => PREFIX + u32::from_le_bytes([a, b, c, d]) as usize,

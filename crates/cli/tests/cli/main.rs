@@ -9,6 +9,8 @@ mod explanations;
 mod interruptions;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(feature = "explain")]
+mod pursuit;
 mod support;
 mod tables;
 mod text;

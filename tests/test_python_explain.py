@@ -71,6 +71,9 @@ def test_objects_an_inpainter_and_the_files_of_a_result(tmp_path):
     found = certnet.explain(model, np.ones((3, 5)), objects=LABELS, inpainter=inpainter, distortion=2)
     assert (found.mask.tolist(), found["distortion"]["estimate"]) == ([0, 1, 0], 3.5**2 / 8)
 
+    wide = certnet.explain(model, np.ones((3, 5)), objects=Image.fromarray(np.int32(LABELS * 10**5)), erase=True)
+    assert [entry["label"] for entry in wide["objects"]] == [100_000, 200_000, 300_000]
+
     found = pickle.loads(pickle.dumps(found))
     found.save(tmp_path / "map.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "map.npy")[0], LABELS == 2)

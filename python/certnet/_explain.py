@@ -132,7 +132,8 @@ class _Call:
             file.write(source)
         elif hasattr(source, "SerializeToString"):
             file.write(source.SerializeToString())
-        elif _is_image(source):
+        # No PNG holds 32 bits a pixel, so such an image is read as an array.
+        elif _is_image(source) and source.mode not in ("I", "F", "I;16B"):
             from PIL import ImageOps
 
             upright = ImageOps.exif_transpose(source)

@@ -19,7 +19,7 @@ const SHOWN: usize = 448;
 /// The weights of red, green and blue in grey, from ITU-R BT.601.
 const LUMA: [f32; 3] = [0.299, 0.587, 0.114];
 /// The opacity of the strongest heat, under which the input still shows.
-const OPACITY: f32 = 0.75;
+const OPACITY: f32 = 0.65;
 const RED: [f32; 3] = [213.0, 30.0, 0.0];
 const BLUE: [f32; 3] = [0.0, 90.0, 200.0];
 
@@ -161,7 +161,7 @@ fn overlaps(at: usize, targets: usize, sources: usize) -> impl Iterator<Item = (
 pub fn heat_map(layout: Layout, input: &[f32], map: Option<&[f32]>) -> Vec<u8> {
     let (grey, heat) = (layout.by_pixel(input), layout.by_pixel(map.unwrap_or_default()));
     let ((darkest, lightest), (least, most)) = (range(&grey), range(&heat));
-    let black = if map.is_some() { 170.0 } else { 0.0 };
+    let black = if map.is_some() { 120.0 } else { 0.0 };
     let colour = |pixel: usize| {
         let under = black + (255.0 - black) * (grey[pixel] - darkest) / (lightest - darkest).max(f32::MIN_POSITIVE);
         let strength = OPACITY * heat[pixel] / most.max(-least).max(f32::MIN_POSITIVE);

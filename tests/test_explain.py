@@ -143,6 +143,19 @@ MODELS = {
             {"mode": "cubic", "coordinate_transformation_mode": "pytorch_half_pixel"},
         ]
     },
+    "operator set 9": (
+        PICTURE,
+        [
+            ("Slice", ["x"], {"starts": [1, 0], "ends": [3, -4], "axes": [1, 3]}),
+            ("Pad", [0], {"pads": [0, 0, 1, 0, 0, 0, 0, 1], "value": 0.5}),
+            ("Upsample", [1, np.float32([1, 1, 2, 3])], {"mode": "linear"}),
+            ("Upsample", [2, np.float32([1, 1, 2, 1])], {}),
+            ("Clip", [3], {"max": 1.0}),
+            ("ReduceSum", [4], {"axes": [2]}),
+            ("Expand", [5, np.array([1, 1, 3, 1])], {}),
+            ("Neg", [6], {}),
+        ],
+    ),
     "signal": ([1, 2, 17], [("Conv", ["x", weights(3, 2, 5), weights(3)], {"strides": [3]}), ("Sigmoid", [0], {})]),
     "fixed batch": (
         [3, 5, 6, 3],
@@ -174,7 +187,8 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_outputs_and_gradients_match_onnx_runtime(name, tmp_path):
     shape, steps = MODELS[name]
-    model = save(tmp_path / "m.onnx", shape, steps, save_as_external_data=name == "residual", size_threshold=0)
+    opset = 9 if name == "operator set 9" else 19
+    model = save(tmp_path / "m.onnx", shape, steps, opset, save_as_external_data=name == "residual", size_threshold=0)
     session = onnxruntime.InferenceSession(model)
     batch = shape[0] if isinstance(shape[0], int) else 1
 

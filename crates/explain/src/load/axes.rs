@@ -24,20 +24,18 @@ fn along(
     if length == old && (0..length).all(|index| mix(index) == [(index, 1.0)]) {
         return Ok(value.clone());
     }
-    let (mut links, mut entries) = (Vec::new(), vec![0.0; size]);
-    for (line, entries) in entries.chunks_mut(inner).enumerate() {
-        let mix = mix(line % length);
-        if mix.is_empty() {
-            entries.fill(fill);
-        }
-        for (index, weight) in mix {
+    let mut entries = vec![0.0; size];
+    let lines = entries.chunks_mut(inner).enumerate();
+    lines.filter(|(line, _)| fill != 0.0 && mix(line % length).is_empty()).for_each(|(_, line)| line.fill(fill));
+    let links = (0..size / inner).flat_map(|line| {
+        mix(line % length).into_iter().flat_map(move |(index, weight)| {
             let (to, from) = (line * inner, (line / length * old + index) * inner);
-            links.extend((0..inner).map(|at| (to + at, from + at, weight)));
-        }
-    }
+            (0..inner).map(move |at| (to + at, from + at, weight))
+        })
+    });
     match &value.data {
         Data::Constant(old) => {
-            links.into_iter().for_each(|(to, from, weight)| entries[to] += weight * old[from]);
+            links.for_each(|(to, from, weight)| entries[to] += weight * old[from]);
             builder.constant(shape, entries)
         }
         Data::Layer(layer) => {

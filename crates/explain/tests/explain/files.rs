@@ -14,20 +14,41 @@ fn unknown_operators_are_all_named() {
     assert!(message.contains("not supported: Erf, LSTM;"), "{message}");
 }
 
+/// Operators that read their settings from constants.
+fn resampling_model() -> Model {
+    let nodes = vec![
+        node("Slice x starts ends axes steps a", &[]),
+        node("Pad a pads b", &[]),
+        node("Upsample b scales c", &[]),
+        node("ConvTranspose c k d", &[("strides", &[2, 1]), ("pads", &[1, 0, 0, 1]), ("output_padding", &[1, 0])]),
+        node("ReduceMax d axes e", &[]),
+        node("Div d e f", &[]),
+        node("Gather f starts y", &[]),
+    ];
+    let whole = |name, values: &[i32]| Tensor::new(name, &[values.len()], values);
+    let mut constants =
+        [("starts", 0), ("ends", 4), ("axes", 3), ("steps", 2)].map(|(name, n)| whole(name, &[n])).to_vec();
+    constants.push(whole("pads", &[0, 0, 1, 0, 0, 0, 0, 2]));
+    constants.push(Tensor::new("scales", &[4], &[1.0_f32, 1.0, 1.5, 1.0]));
+    constants.push(Tensor::new("k", &[2, 1, 2, 2], &uniform(8, 0.1, 1.0)));
+    model(&[1, 2, 3, 4], nodes, constants)
+}
+
 #[test]
 fn a_changed_byte_gives_an_error_or_a_network_that_runs() {
-    let bytes = residual_model("Relu", -0.3).encode_to_vec();
-    let (mut refused, mut run) = (0, 0);
-    for (at, byte) in (0..bytes.len()).flat_map(|at| [0, 1, 2, 5, 127].map(|byte| (at, byte))) {
-        let mut changed = bytes.clone();
-        changed[at] = byte;
-        match Model::decode(&changed[..]).map(Network::new) {
-            Ok(Ok(network)) => run += network.gradients(&vec![0.5; network.inputs()], Score::Raw(0)).scores.len(),
-            Ok(Err(_)) => refused += 1,
-            Err(_) => {}
+    for model in [residual_model("Relu", -0.3), resampling_model()] {
+        let (bytes, mut refused, mut run) = (model.encode_to_vec(), 0, 0);
+        for (at, byte) in (0..bytes.len()).flat_map(|at| [0, 1, 2, 5, 127].map(|byte| (at, byte))) {
+            let mut changed = bytes.clone();
+            changed[at] = byte;
+            match Model::decode(&changed[..]).map(Network::new) {
+                Ok(Ok(network)) => run += network.gradients(&vec![0.5; network.inputs()], Score::Raw(0)).scores.len(),
+                Ok(Err(_)) => refused += 1,
+                Err(_) => {}
+            }
         }
+        assert!(refused > 100 && run > 100, "{refused}, {run}");
     }
-    assert!(refused > 100 && run > 100, "{refused}, {run}");
 }
 
 #[test]

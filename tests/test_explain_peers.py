@@ -197,5 +197,9 @@ def test_shapley_values_match_captum(case):
 def test_a_method_without_a_rule_names_the_operator(tmp_path):
     case = Case(lambda: nn.Sequential(nn.Conv2d(3, 2, SIDE), nn.SiLU()), tmp_path)
     np.save(tmp_path / "x.npy", case.x.detach().numpy())
-    for method, named in [("lrp", ": Mul;"), ("rde-adf", ": Mul, Sigmoid;")]:
-        assert named in run("explain", tmp_path / "m.onnx", tmp_path / "x.npy", "--method", method, status=2).stderr
+    words = ["explain", tmp_path / "m.onnx", tmp_path / "x.npy"]
+    assert ": Mul;" in run(*words, "--method", "lrp", status=2).stderr
+    assert ": Mul, Sigmoid;" in run(*words, "--compare", "rde,rde-adf", status=2).stderr
+    done = run(*words, "--json", "--compare")
+    assert "deep-taylor is left out" in done.stderr
+    assert len(json.loads(done.stdout)["methods"]) == 7

@@ -41,8 +41,7 @@ impl<'a> Subject<'a> {
         if score.index() >= network.outputs() {
             return Err(Error::NoSuchOutput { index: score.index(), outputs: network.outputs() });
         }
-        finite(network.evaluate(&input))?;
-        let value = network.scores(&input, score)[0];
+        let value = score.differentiate(&mut finite(network.evaluate(&input))?);
         Ok(Self { network, input, layout, score, value })
     }
 

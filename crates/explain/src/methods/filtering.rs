@@ -74,6 +74,16 @@ fn fold_windows(window: &Window, below: &Moments, mut visit: impl FnMut(usize, &
     }
 }
 
+impl Subject<'_> {
+    /// Fails if assumed-density filtering lacks a rule for one of the model's operators.
+    pub fn check_filtering(&self) -> Result<(), Error> {
+        self.network.require_rules("assumed-density filtering", |operation| match operation {
+            Operation::Activation(_, activation) => matches!(activation, Activation::Relu(0.0)),
+            other => !matches!(other, Operation::Product(_)),
+        })
+    }
+}
+
 pub(super) struct Filter<'a> {
     subject: &'a Subject<'a>,
     /// Each layer's linear maps with their weights squared.
@@ -84,10 +94,7 @@ pub(super) struct Filter<'a> {
 impl<'a> Filter<'a> {
     pub fn new(subject: &'a Subject, noise: Noise) -> Result<Self, Error> {
         require(matches!(subject.score, Score::Raw(_)), "the score of assumed-density filtering", "a raw output")?;
-        subject.network.require_rules("assumed-density filtering", |operation| match operation {
-            Operation::Activation(_, activation) => matches!(activation, Activation::Relu(0.0)),
-            other => !matches!(other, Operation::Product(_)),
-        })?;
+        subject.check_filtering()?;
         let squares = subject.network.layers.iter().map(|layer| match &layer.operation {
             Operation::Affine { terms, .. } => terms.iter().map(|(_, linear)| linear.map(|w| w * w)).collect(),
             _ => Vec::new(),

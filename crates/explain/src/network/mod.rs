@@ -87,7 +87,7 @@ impl Score {
     }
 
     /// The score of one sample's outputs, which are replaced by its derivatives with respect to them.
-    fn differentiate(self, outputs: &mut [f32]) -> f32 {
+    pub(crate) fn differentiate(self, outputs: &mut [f32]) -> f32 {
         if let Self::Raw(index) = self {
             let score = outputs[index];
             outputs.fill(0.0);

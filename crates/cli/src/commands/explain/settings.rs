@@ -149,6 +149,11 @@ impl Settings {
         Some(Method::value_variants().iter().copied().filter(wanted).collect())
     }
 
+    /// Whether `--compare` has a list.
+    pub fn names_methods(&self) -> bool {
+        self.compare.as_ref().is_some_and(|named| !named.is_empty())
+    }
+
     /// Refuses options that the method would not heed.
     pub fn check(&self) -> Result<(), Error> {
         let (method, has_groups) = (self.method(), self.objects.is_some() || self.names_bands());

@@ -51,10 +51,10 @@ class Case:
         torch.onnx.export(self.model, (self.x,), self.files[0], verbose=False)
         np.save(self.files[1], self.x.numpy())
 
-    def ours(self, *arguments: object, threads: int = 1) -> float:
+    def ours(self, *arguments: object, threads: int = 1, repeats: int = 3) -> float:
         """The time of the whole command."""
         words = ["explain", *self.files, "-o", self.files[1].with_suffix(".map.npy"), *arguments]
-        return seconds(lambda: certnet(*words, threads=threads), 2)
+        return seconds(lambda: certnet(*words, threads=threads), repeats)
 
     def theirs(self, prepare: Callable[[Any], Callable[[], object]], repeats: int = 2) -> float:
         """The time of a call that is prepared for an input, in the faster memory format."""
@@ -82,8 +82,10 @@ class Case:
 
 def steps(case: Case, batch: int, count: int, threads: int) -> None:
     torch.set_num_threads(threads)
-    short, long = (case.ours("--batch", batch, "--samples", 30, "--steps", n, threads=threads) for n in (1, 1 + count))
-    theirs = case.theirs(partial(case.search, batch), max(3, count // 10))
+    search = partial(case.ours, "--batch", batch, "--samples", 30, "--steps", threads=threads)
+    # A slow short run would flatter us, so it is the one that is repeated.
+    short, long = search(1, repeats=4), search(1 + count, repeats=1)
+    theirs = case.theirs(partial(case.search, batch), count // 10)
     what = f"{case.name}: a step of `rde`, batch {batch}, {threads} thread{'s' * (threads > 1)}"
     report(what, "ms", 1e3 * (long - short) / count, 1e3 * theirs, "PyTorch", higher_is_better=False)
 
@@ -114,13 +116,13 @@ def baselines(case: Case) -> None:
     for layer in model.modules():
         layer.inplace = False
     for method, call in calls.items():
-        ours, theirs = case.ours("--method", method), case.theirs(partial(partial, call), 5 if small else 1)
+        ours, theirs = case.ours("--method", method), case.theirs(partial(partial, call), 5 if small else 2)
         report(f"{case.name}: `{method}`", "ms", 1e3 * ours, 1e3 * theirs, "Captum, in memory", higher_is_better=False)
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    sizes = {"mnist-8": (64, 500), "ResNet-18": (16, 8)}
+    sizes = {"mnist-8": (64, 1000), "ResNet-18": (16, 30)}
     with tempfile.TemporaryDirectory() as folder:
         for name, part in itertools.product(sizes, ["1", "2", "baselines"]):
             if sys.argv[1:] and f"{name}:{part}" not in sys.argv[1:]:

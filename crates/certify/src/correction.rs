@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::Shortfall;
 use crate::coupling::Coupling;
 use crate::dense::{absolute_dot, numbers, product};
+use crate::dropped::{Pruned, prune};
 use crate::histogram::Histogram;
 use crate::products::{self, Factors};
 use crate::series::{Series, expand};
@@ -126,7 +127,7 @@ impl Corrected {
 
     /// The coefficient of each index.
     pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
-        self.sum.sorted().into_iter().map(|(key, value)| (self.sum.unpack(key), value)).collect()
+        self.sum.terms().map(|(key, value)| (self.sum.unpack(key), value)).collect()
     }
 
     /// The polynomial of the largest terms, at most `most`, without as many of the smallest as
@@ -139,20 +140,13 @@ impl Corrected {
         most: usize,
     ) -> (Polynomial, Ledger, Option<Shortfall>) {
         self.ledger.charge(Line::Rounding, self.sum.rounding());
-        let sizes = self.sum.sorted();
         // The factor leaves room for the upward rounding of the ledger's sums.
         let (spent, allowed) = (self.ledger.total().get(), tolerance * (1.0 - 1e-6));
         let budget = if spent < allowed { allowed - spent } else { 0.1 * spent };
-        let mut total = 0.0;
-        let fits = |entry: &&(_, f64)| {
-            total += entry.1.abs();
-            total <= budget
-        };
-        let affordable = sizes.iter().take_while(fits).count();
-        let (dropped, kept) = sizes.split_at(affordable.max(sizes.len().saturating_sub(most)));
-        self.ledger.charge(Line::Dropped, Bound::sum_abs(dropped.iter().map(|entry| entry.1)));
+        let Pruned { kept, charge, is_cut_short } = prune(&mut self.sum, budget, most);
+        self.ledger.charge(Line::Dropped, charge);
         let terms = kept.iter().map(|&(key, value)| (self.sum.unpack(key), value));
-        let shortfall = self.shortfall.or((dropped.len() > affordable).then_some(Shortfall::Terms));
+        let shortfall = self.shortfall.or(is_cut_short.then_some(Shortfall::Terms));
         (Polynomial::new(like.basis, dimension, terms), self.ledger, shortfall)
     }
 }

@@ -9,11 +9,10 @@ use crate::setting::Setting;
 use crate::space::Space;
 use crate::{Error, Limits, Shortfall};
 
-/// The usual [`Dual::remainder_share`].
-pub(crate) const REMAINDER_SHARE: f64 = 0.33;
-
-/// The share where it costs little.
-const EASY_SHARE: f64 = 0.5;
+/// [`Dual::remainder_share`] as a rule, for a mirror, and for small sets.
+pub(crate) const REMAINDER_SHARE: f64 = 0.42;
+const MIRROR_SHARE: f64 = 0.5;
+const EASY_SHARE: f64 = 0.62;
 
 /// Steps aim at this share of the target, and one that ends within the next factor of it is the last.
 const AIM: f64 = 0.9;
@@ -41,7 +40,8 @@ impl<'a> Dual<'a> {
         let members = |dual: &Expansion<'_>| dual.series.set.len().max(primal.series.set.len()) as f64;
         match self {
             Self::Own(dual) if members(dual) * excess.max(1.0).sqrt() > SMALL_SET => REMAINDER_SHARE,
-            _ => EASY_SHARE,
+            Self::Own(_) => EASY_SHARE,
+            Self::Mirror(_) => MIRROR_SHARE,
         }
     }
 

@@ -27,8 +27,8 @@ const STRIDE: f64 = 4.0;
 /// Shares of a step's goal: for the terms beyond the set, for those inside it, and for the omitted pairs. They add to
 /// more than one, since the first two are partly orthogonal.
 const MARGIN_SHARE: f64 = 0.37;
-const INSIDE_SHARE: f64 = 0.45;
-const OMITTED_SHARE: f64 = 0.3;
+const INSIDE_SHARE: f64 = 0.42;
+const OMITTED_SHARE: f64 = 0.35;
 /// The share that the iteration for the coefficients may leave.
 const ITERATION_SHARE: f64 = 0.05;
 /// If the gathered exits take a larger share, more of them become terms of their own.

@@ -106,7 +106,7 @@ pub(crate) fn expand(
         ),
     };
     let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
-    let stride = blocks.len().div_ceil(24).max(1);
+    let stride = blocks.len().div_ceil(16).max(1);
     for block in blocks.iter().skip(stride / 2).step_by(stride) {
         form(block).for_each_from(
             0.0,

@@ -7,11 +7,10 @@
 
 use certnet_bound::Bound;
 use faer::Mat;
-use pulp::{Arch, Simd, WithSimd};
 
 use crate::UNDERFLOW;
 use crate::dense::{dot, largest_first, numbers, row_sums};
-use crate::lanes::{LANES, Lanes, sum_products};
+use crate::forms::tail_forms;
 use crate::space::Space;
 
 /// The most members of a set that enter the Gram form. The others are bounded entry by entry.
@@ -58,7 +57,7 @@ impl<'s> Sizes<'s> {
         let small_half = |mu: usize| &scaled.col_as_slice(mu)[rank / 2..];
         let by_size = largest_first(&Vec::from_iter((0..members).map(|mu| dot(small_half(mu), small_half(mu)))));
         let (listed, others) = by_size.split_at(members.min(MAX_MEMBERS));
-        let sums = Arch::new().dispatch(TailForms { scaled: &scaled, listed, cuts });
+        let sums = tail_forms(&scaled, listed, cuts);
 
         // The pairs of members that are not both listed add at most 2 d_a σ_a Σ_(others) |c_μa| for each a, and the
         // rounding of a product is at most γ times its absolute sum.
@@ -70,8 +69,7 @@ impl<'s> Sizes<'s> {
         };
         let slacks: Vec<Bound> = order.iter().map(slack).collect();
         for ((form, &cut), sum) in sizes.forms.iter_mut().zip(&sizes.cuts).zip(sums) {
-            let exact = Bound::after_rounding(sum, 4 * (listed.len() + LANES));
-            *form = form.min(exact + slacks[cut..].iter().copied().sum());
+            *form = form.min(sum + slacks[cut..].iter().copied().sum());
         }
         sizes
     }
@@ -95,47 +93,5 @@ impl<'s> Sizes<'s> {
             before.for_each(|(_, sum)| *sum += self.squares[a]);
             sums.iter().copied().reduce(Bound::min)
         })
-    }
-}
-
-/// For each cut, Σ |x_μ · x_ν| over all pairs of the `listed` columns of `scaled`, with the rows from that cut on.
-struct TailForms<'a> {
-    scaled: &'a Mat<f64>,
-    listed: &'a [usize],
-    cuts: &'a [usize],
-}
-
-impl WithSimd for TailForms<'_> {
-    type Output = Vec<f64>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let Self { scaled, listed, cuts } = self;
-        let mut totals = vec![0.0; cuts.len()];
-        for (number, panel) in listed.chunks(LANES).enumerate() {
-            let lanes = |at| std::array::from_fn(|lane| panel.get(lane).map_or(0.0, |&mu| scaled[(at, mu)]));
-            let tile: Vec<Lanes> = (0..scaled.nrows()).map(lanes).collect();
-            // A panel meets itself once, and the earlier columns twice by symmetry.
-            for (columns, copies) in [(&listed[..number * LANES], 2.0), (panel, 1.0)] {
-                let mut sums = vec![[0.0; LANES]; cuts.len()];
-                for &mu in columns {
-                    let (column, mut tail) = (scaled.col_as_slice(mu), [0.0; LANES]);
-                    for (band, sums) in cuts.windows(2).zip(&mut sums).rev() {
-                        let products = sum_products(
-                            simd,
-                            column[band[0]..band[1]].iter().zip(&tile[band[0]..band[1]]),
-                            #[inline(always)]
-                            |&(&value, lanes), at| [simd.splat_f64s(value), S::as_simd_f64s(lanes).0[at]],
-                        );
-                        for lane in 0..LANES {
-                            tail[lane] += products[lane];
-                            sums[lane] += tail[lane].abs();
-                        }
-                    }
-                }
-                totals.iter_mut().zip(sums).for_each(|(total, sums)| *total += copies * sums.iter().sum::<f64>());
-            }
-        }
-        totals
     }
 }

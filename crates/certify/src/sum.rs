@@ -29,14 +29,14 @@ impl Slot {
 }
 
 /// An index as a [`Sum`] holds it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     head: u64,
     tail: usize,
 }
 
 impl Key {
-    fn hash(self) -> u64 {
+    fn mixed(self) -> u64 {
         let product = u128::from(self.head ^ 0x243F_6A88_85A3_08D3)
             * u128::from(0x9E37_79B9_7F4A_7C15u64.wrapping_mul(2 * self.tail as u64 + 1));
         product as u64 ^ (product >> 64) as u64
@@ -144,6 +144,24 @@ impl Sum {
         )
     }
 
+    /// Splits any index so far into the factor of one of its rarest variables and the rest.
+    pub(crate) fn splitter(&mut self) -> impl Fn(Key) -> [Key; 2] + use<> {
+        let count = self.tails.len();
+        let split_tail = |tail: usize| {
+            let factors = self.tails[tail].factors().to_vec();
+            let (rest, last) = factors.split_at(factors.len().saturating_sub(1));
+            [last, rest].map(|part| self.tails.insert(&MultiIndex::from_factors(part.iter().copied())))
+        };
+        let tails: Vec<[usize; 2]> = (0..count).map(split_tail).collect();
+        // Slots rise in the word from the commonest variable to the rarest.
+        let mut starts = [0; u64::BITS as usize];
+        self.slots.iter().for_each(|slot| starts[slot.shift as usize..].fill(slot.shift));
+        move |Key { head, tail }| {
+            let last = if tail == 0 { head & u64::MAX << starts[head.max(1).ilog2() as usize] } else { 0 };
+            [Key { head: last, tail: tails[tail][0] }, Key { head: head - last, tail: tails[tail][1] }]
+        }
+    }
+
     /// Adds `value` · φ_index.
     pub(crate) fn add(&mut self, index: &MultiIndex, value: f64) {
         let key = self.pack(index).key;
@@ -202,12 +220,12 @@ impl Sum {
         let mut partial_sums = 0.0;
         self.additions += self.queue.len() + 1;
         for (key, value) in self.queue.drain(..) {
-            match self.terms.find_mut(key.hash(), |term| term.0 == key) {
+            match self.terms.find_mut(key.mixed(), |term| term.0 == key) {
                 Some(term) => {
                     term.1 += value;
                     partial_sums += term.1.abs();
                 }
-                None => drop(self.terms.insert_unique(key.hash(), (key, value), |term| term.0.hash())),
+                None => drop(self.terms.insert_unique(key.mixed(), (key, value), |term| term.0.mixed())),
             }
         }
         self.partial_sums += partial_sums;
@@ -216,7 +234,7 @@ impl Sum {
     /// Adds a sibling.
     pub(crate) fn absorb(&mut self, other: Self) {
         let tails: Vec<usize> = other.tails.members().iter().map(|tail| self.tails.insert(tail)).collect();
-        self.terms.reserve(other.len(), |term| term.0.hash());
+        self.terms.reserve(other.len(), |term| term.0.mixed());
         self.queue.extend(other.terms.iter().map(|&(key, value)| (Key { tail: tails[key.tail], ..key }, value)));
         self.settle();
         self.partial_sums += other.partial_sums;
@@ -228,10 +246,8 @@ impl Sum {
         Bound::of(UNIT_ROUNDOFF) * Bound::after_rounding(self.partial_sums, self.additions)
     }
 
-    /// The terms, smallest first.
-    pub(crate) fn sorted(&self) -> Vec<(Key, f64)> {
-        let mut terms: Vec<_> = self.terms.iter().copied().collect();
-        terms.sort_unstable_by_key(|term| term.1.abs().to_bits());
-        terms
+    /// The terms, in no order.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = (Key, f64)> {
+        self.terms.iter().copied()
     }
 }

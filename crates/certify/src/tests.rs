@@ -9,12 +9,14 @@ use faer::{Mat, MatMut, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::dropped;
 use crate::gram::Gram;
 use crate::projection::Projection;
 use crate::setting::Setting;
 use crate::sizes::Sizes;
 use crate::space::Space;
 use crate::staircase::Staircase;
+use crate::sum::Sum;
 
 const NODES: usize = 16;
 const PARAMETERS: usize = 5;
@@ -137,5 +139,26 @@ fn single_precision_never_lowers_a_norm() {
             let (form, noise) = (h[(k, k)] + h[(l, l)] - 2.0 * h[(k, l)], 1e-13 * h[(k, k)]);
             assert!(form >= exact - noise && (form <= exact + noise) != is_single, "{k} {l}: {form} {exact}");
         }
+    }
+}
+
+#[test]
+fn dropped_terms_are_within_their_bound() {
+    // A bilinear form in 2 × 10 variables. Two more have such high degrees that they leave some of those no slot.
+    let mut random = ChaCha8Rng::seed_from_u64(4);
+    let matrix = Mat::from_fn(10, 10, |_, _| 1e-30 * random.random_range(-1.0..1.0));
+    let index = |(i, k): (usize, usize)| MultiIndex::unit(i as u32).raised(10 + k as u32);
+    let indices: Vec<MultiIndex> = (0..100).map(|at| index((at % 10, at / 10))).collect();
+    let wide = MultiIndex::zero().with_degree(20, 1 << 24).with_degree(21, 1 << 24);
+    for crowd in [0, 20] {
+        let listed: Vec<&MultiIndex> = indices.iter().chain(std::iter::repeat_n(&wide, crowd)).collect();
+        let mut sum = Sum::new(Basis::Chebyshev, 22, [&listed, &[]]);
+        indices.iter().enumerate().for_each(|(at, index)| sum.add(index, matrix[(at % 10, at / 10)]));
+        let terms: Vec<_> = sum.terms().collect();
+        let bound = dropped::bound(&mut sum, &terms).get();
+
+        let signs = Mat::from_fn(10, 1 << 10, |k, signs| if signs >> k & 1 == 0 { 1.0 } else { -1.0 });
+        let largest = (&matrix * signs).col_iter().map(|image| image.norm_l1()).fold(0.0, f64::max);
+        assert!(largest <= bound && bound <= 0.8 * matrix.norm_l1(), "{largest} {bound} {}", matrix.norm_l1());
     }
 }

@@ -107,8 +107,12 @@ impl<'a> Group<'a> {
         if pairs().zip(&outputs).any(|((y, u), values)| system.cancels(y, u, values)) {
             let nodes = self.operator.nodes();
             let loads: Vec<_> = self.points.iter().map(|y| system.drive.load_at(y, nodes)).collect();
-            let mut remainders = vec![vec![0.0; nodes]; solutions.len()];
-            self.correct(&self.residuals(&loads, solutions), &mut remainders)?;
+            let mut remainders: Vec<_> = self.points.iter().map(|y| system.drive.held_rounding(y, nodes)).collect();
+            let mut residuals = self.residuals(&loads, solutions);
+            if remainders.iter().flatten().any(|&entry| entry != 0.0) {
+                residuals = self.residuals(&residuals, &remainders);
+            }
+            self.correct(&residuals, &mut remainders)?;
             for ((y, remainder), values) in self.points.iter().zip(&remainders).zip(&mut outputs) {
                 system.add_change(y, remainder, values);
             }

@@ -36,6 +36,21 @@ impl Drive {
         sum_at(&self.held, y, nodes)
     }
 
+    /// What the sums in [`Drive::held_at`] lose, by Knuth's two-sum.
+    pub(super) fn held_rounding(&self, y: &[f64], nodes: usize) -> Vec<f64> {
+        let (mut sums, mut lost) = (vec![0.0; nodes], vec![0.0; nodes]);
+        for (index, vector) in &self.held {
+            let factor = power(index, y);
+            for (node, value) in vector.entries() {
+                let (a, b) = (sums[node], factor * value);
+                sums[node] = a + b;
+                let taken = sums[node] - a;
+                lost[node] += (a - (sums[node] - taken)) + (b - taken);
+            }
+        }
+        lost
+    }
+
     /// The load less A(y) v, on all nodes.
     fn residual(&self, system: &System, y: &[f64], v: &[f64]) -> Vec<f64> {
         let mut residual = self.load_at(y, v.len());

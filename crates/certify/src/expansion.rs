@@ -8,7 +8,6 @@ use certnet_bound::Bound;
 use certnet_gpc::Basis;
 
 use crate::Shortfall;
-use crate::dense::numbers;
 use crate::directions::directions;
 use crate::frame::Frame;
 use crate::groups::depth;
@@ -156,10 +155,12 @@ impl<'a> Expansion<'a> {
         if mixes.ncols() > 0 {
             self.space.extend(setting, setting.solve(self.frame.combine(setting, &mixes)));
         }
-        let mut amplitudes = numbers(&self.series.amplitudes());
-        amplitudes.resize(self.space.rank(), NEW_SHARE * self.eta.get());
-        let depth = |&amplitude: &f64| depth(&setting.groups, PROJECTED_SHARE * goal / amplitude);
-        self.space.project(setting, &Vec::from_iter(amplitudes.iter().map(depth)));
+        // In the energy norm, since a lift is not normalised.
+        let size = |(a, amplitude): (usize, Bound)| amplitude.get() * self.space.energy(a, a).abs().sqrt();
+        let mut sizes: Vec<f64> = self.series.amplitudes().into_iter().enumerate().map(size).collect();
+        sizes.resize(self.space.rank(), NEW_SHARE * self.eta.get());
+        let depth = |&size: &f64| depth(&setting.groups, PROJECTED_SHARE * goal / size);
+        self.space.project(setting, &Vec::from_iter(sizes.iter().map(depth)));
     }
 
     /// Finds η, with the pairs that matter at this `goal`, and inner products that will serve until `last_goal`.

@@ -164,13 +164,13 @@ impl Frame {
 
     /// The allowances for a space on which [`Frame::keep`] has run.
     ///
-    /// With b_k the whitened columns and S = Σ |x_k| ‖b_k‖, computing H and then xᵀ H x errs by at most γ_(n + 3K) S²,
-    /// whose root is charged. Whitening and forming x err in proportion to S.
+    /// With b_k the whitened columns and S = Σ |x_k| ‖b_k‖, computing H and then xᵀ H x errs by at most γ_(m + 3K) S²
+    /// for the m roundings of an inner product, and its root is charged. Whitening and forming x err in proportion to S.
     pub(crate) fn allowances(&self, setting: &Setting<'_>, space: &Space<'_>) -> Allowances {
         let (norm, rows) = (&setting.norm, setting.operator.unknowns());
-        let noise = Bound::gamma(rows + 3 * self.columns() + 2).sqrt()
-            + norm.whitening_error() * (Bound::of(1.0) + Panel::rounding())
-            + Panel::rounding()
+        let noise = Bound::gamma(Panel::roundings(rows) + 3 * self.columns() + 1).sqrt()
+            + norm.whitening_error() * (Bound::of(1.0) + Panel::rounding(rows))
+            + Panel::rounding(rows)
             + Bound::gamma(MONOMIAL_ROUNDINGS);
         let column_noise =
             |k: usize| noise * Bound::after_rounding(self.gram()[(k, k)], rows + 1).sqrt() + Bound::of(UNDERFLOW);

@@ -107,7 +107,8 @@ impl Plan {
         let (mut charges, mut by_pairs) = (vec![0.0; order.len() + 1], 0.0);
         for (count, energy) in (0..order.len()).rev().zip(sizes.diagonals(order.iter().rev().copied())) {
             by_pairs += by_pair(order[count]);
-            charges[count] = f64::min(by_pairs, (group.strength * energy.sqrt()).get());
+            charges[count] =
+                f64::min(by_pairs, (group.strength * (energy.sqrt() + Bound::of(f64::MIN_POSITIVE))).get());
         }
         Self { width: group.terms.len(), order, charges }
     }

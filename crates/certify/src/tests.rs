@@ -11,6 +11,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::dropped;
 use crate::gram::Gram;
+use crate::panel::Panel;
 use crate::projection::Projection;
 use crate::setting::Setting;
 use crate::sizes::Sizes;
@@ -118,15 +119,19 @@ fn the_staircase_charges_what_it_leaves_out() {
 
 #[test]
 fn single_precision_never_lowers_a_norm() {
-    // Columns that nearly agree, so that their differences are lost in the rounding of their products.
-    let (length, mut random) = (700, ChaCha8Rng::seed_from_u64(3));
+    [700, 2100].into_iter().for_each(check_single_precision);
+}
+
+/// On columns that nearly agree, so that their differences are lost in the rounding of their products.
+fn check_single_precision(length: usize) {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
     let common: Vec<f64> = (0..length).map(|_| random.random_range(0.0..1.0)).collect();
     let mut gram = Gram::new(length);
     let blocks = [3, 20, 9].map(|width| {
         let mut block = Mat::from_fn(length, width, |i, _| 1e40 * (common[i] + random.random_range(-1e-5..1e-5)));
         let given = block.clone();
         gram.push(&mut block);
-        assert!((&block - &given).norm_l2() <= crate::panel::Panel::rounding().get() * block.norm_l2());
+        assert!((&block - &given).norm_l2() <= Panel::rounding(length).get() * block.norm_l2());
         block
     });
     let columns: Vec<_> = blocks.iter().flat_map(Mat::col_iter).rev().collect();

@@ -179,3 +179,30 @@ fn a_problem_without_parameters_is_bad_input() {
         error.fault() == certnet::Fault::Input && error.to_string().contains("nothing in this problem is uncertain")
     );
 }
+
+#[test]
+fn the_work_does_not_depend_on_the_units() {
+    let solves = ["1", "2e11"].map(|scale| {
+        let text = format!(
+            "mesh.box = {{ max = [1, 1], cells = [12, 12] }}
+             fields.w = {{ count = 30, amplitude = 0.3, decay = 3 }}
+             equation.diffusion = '{scale} * (1 + w)'
+             boundary = [{{ on = 'xmin', value = 1 }}, {{ on = 'xmax', value = 0 }}]
+             outputs.t.point = [0.4, 0.4]"
+        );
+        let model = built(&Source::new("plate.toml", &text), 1e-6, 60.0);
+        assert!(model.summary()["shortfall"].is_null(), "{:#}", model.summary());
+        model.summary()["solves"].as_u64().unwrap()
+    });
+    assert!(solves[0].abs_diff(solves[1]) <= solves[0] / 5, "{solves:?}");
+}
+
+#[test]
+fn a_large_offset_in_held_values_raises_no_false_alarm() {
+    let text = "mesh.box = { max = [1], cells = [10] }
+                parameters = { b = [-1, 1], k = [0.7, 1.3] }
+                equation.diffusion = 'k'
+                boundary = [{ on = 'xmin', value = '1e6 + b' }, { on = 'xmax', value = 1e6 }]
+                outputs.q.outflow = 'xmax'";
+    assert!(!hunt(&built(&Source::new("rod.toml", text), 1e-8, 60.0)).is_broken());
+}

@@ -5,8 +5,8 @@
 //! - **Actions.** For a free w, wᵀ A_t v = Σ ψ_t g_w · g_v, so by Cauchy-Schwarz ‖A_t v‖_*² ≤ Σ ψ_t² (x + z)² / floor.
 //!   The unlisted part is bounded likewise.
 //! - **Application.** A site's force errs by at most |ψ_t| ‖B‖ defect ‖d‖. The square of a sum over the sites at a node
-//!   is at most their number times the sum of their squares. A sum of roots over the T terms is at most √T times the
-//!   root of the sum, in which Σ ψ_t² ≤ (Σ |ψ_t|)².
+//!   is at most their number times the sum of their squares. A sum of roots over the T terms that act is at most √T
+//!   times the root of the sum, in which Σ ψ_t² ≤ (Σ |ψ_t|)².
 //! - **Projection.** A site's term errs by at most |ψ_t| (γ x_w x_v + x_w z_v + z_w x_v + z_w z_v). For any κ in [γ, 1]
 //!   that is at most |ψ_t| e_w e_v with e = √κ x + z / √κ, and e² ≤ 2 κ x² + 2 z² / κ.
 
@@ -104,7 +104,8 @@ pub(super) fn profiles(operator: &FiniteElements, vectors: MatRef<'_, f64>) -> V
     let root = |sum: &f64| Bound::after_rounding(*sum, roundings).sqrt();
     let profile = |sums: &[f64]| Profile {
         actions: sums[..terms].iter().map(root).collect(),
-        application_error: Bound::of(terms as f64).sqrt() * root(&sums[terms + 3]),
+        application_error: Bound::of(sums[..terms].iter().filter(|&&sum| sum != 0.0).count() as f64).sqrt()
+            * root(&sums[terms + 3]),
         projection_error: root(&sums[terms]),
         unlisted_action: root(&sums[terms + 1]),
         unlisted_energy: root(&sums[terms + 2]),

@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use crate::Result;
 
+const INSTALL: [&str; 6] = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"];
+
 /// Makes the repository's root the working directory.
 pub fn enter_root() -> Result {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().ok_or("xtask is not inside the repository")?;
@@ -17,7 +19,7 @@ pub fn cargo(arguments: &[&str]) -> Result {
 }
 
 /// The Python environment `.venv`.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Environment {
     /// The Python that makes .venv
     #[arg(long, default_value = if cfg!(windows) { "python" } else { "python3" })]
@@ -25,15 +27,19 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Makes the environment if need be, and installs the `requirements` files and this repository's package.
-    pub fn install(&self, requirements: &[&str]) -> Result {
+    /// Makes the environment if need be, and installs the `requirements` files.
+    pub fn require(&self, requirements: &[impl AsRef<str>]) -> Result {
         if !fs::exists(program("pip")?)? {
             execute(command(&self.python).args(["-m", "venv", "--clear", ".venv"]))?;
         }
-        let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"];
-        execute(python()?.args(install).args(requirements.iter().flat_map(|file| ["--requirement", file])))?;
+        execute(python()?.args(INSTALL).args(requirements.iter().flat_map(|file| ["--requirement", file.as_ref()])))
+    }
+
+    /// As [`Environment::require`], with this repository's package too.
+    pub fn install(&self, requirements: &[&str]) -> Result {
+        self.require(requirements)?;
         // Without isolation the wheel is built in target/, from the libraries that are compiled already.
-        execute(python()?.args(install).args(["--no-build-isolation", "--no-deps", "--force-reinstall", "."]))
+        execute(python()?.args(INSTALL).args(["--no-build-isolation", "--no-deps", "--force-reinstall", "."]))
     }
 }
 

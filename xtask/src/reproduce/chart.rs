@@ -12,14 +12,30 @@ pub struct Chart {
 }
 
 impl Chart {
+    pub fn linear(title: &str, x: &str, y: &str) -> Self {
+        Self { plot: Plot::new(title, x, y), names: [title, x, y].map(str::to_owned), series: Vec::new() }
+    }
+
+    pub fn log_y(title: &str, x: &str, y: &str) -> Self {
+        Self { plot: Plot::new(title, x, y).log_y(), ..Self::linear(title, x, y) }
+    }
+
     pub fn log_log(title: &str, x: &str, y: &str) -> Self {
-        Self { plot: Plot::new(title, x, y).log_log(), names: [title, x, y].map(str::to_owned), series: Vec::new() }
+        Self { plot: Plot::new(title, x, y).log_log(), ..Self::linear(title, x, y) }
     }
 
     /// Adds a measured curve.
-    pub fn series(mut self, label: &str, points: impl IntoIterator<Item = Point>) -> Self {
-        let points: Vec<_> = points.into_iter().collect();
-        self.plot = self.plot.line_with_points(label, points.iter().copied());
+    pub fn series(self, label: &str, points: impl IntoIterator<Item = Point>) -> Self {
+        self.add(label, points.into_iter().collect(), Plot::line_with_points)
+    }
+
+    /// Adds a measured curve with too many points to mark.
+    pub fn line(self, label: &str, points: impl IntoIterator<Item = Point>) -> Self {
+        self.add(label, points.into_iter().collect(), Plot::line)
+    }
+
+    fn add(mut self, label: &str, points: Vec<Point>, draw: fn(Plot, &str, Vec<Point>) -> Plot) -> Self {
+        self.plot = draw(self.plot, label, points.clone());
         self.series.push((label.to_owned(), points));
         self
     }

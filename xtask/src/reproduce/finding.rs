@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::Chart;
 use super::chart::{Point, slope};
 
@@ -41,11 +43,30 @@ pub struct Finding {
     pub setting: String,
     pub checks: Vec<Check>,
     pub charts: Vec<Chart>,
+    pub galleries: Vec<Gallery>,
+}
+
+/// Pictures in rows.
+pub struct Gallery {
+    pub title: &'static str,
+    pub columns: usize,
+    /// Each caption, with its PNG file in base 64.
+    pub pictures: Vec<(String, String)>,
+}
+
+impl Gallery {
+    pub fn new(title: &'static str, columns: usize) -> Self {
+        Self { title, columns, pictures: Vec::new() }
+    }
+
+    pub fn add(&mut self, caption: impl Display, png: &[u8]) {
+        self.pictures.push((caption.to_string(), BASE64_STANDARD.encode(png)));
+    }
 }
 
 impl Finding {
     pub fn new(setting: impl Display) -> Self {
-        Self { setting: setting.to_string(), checks: Vec::new(), charts: Vec::new() }
+        Self { setting: setting.to_string(), checks: Vec::new(), charts: Vec::new(), galleries: Vec::new() }
     }
 
     /// The finding of a check that stopped with an error.

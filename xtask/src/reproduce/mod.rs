@@ -1,4 +1,5 @@
 //! `cargo xtask reproduce`: each statement of Schwab and Zech (2018), constructed and checked through the public APIs.
+//! With `--lecture` it runs the experiments of Kutyniok's lecture instead.
 //!
 //! To add a statement, write a `fn(&Settings) -> Result<Finding>` and give it a line in [`STATEMENTS`].
 
@@ -9,6 +10,7 @@ mod diffusion;
 mod elliptic;
 mod expression;
 mod finding;
+mod lecture;
 mod page;
 mod pole;
 mod products;
@@ -24,8 +26,9 @@ use certnet_construct::paper::{self, Approximation};
 use certnet_gpc::Polynomial;
 
 use self::chart::Chart;
-use self::finding::{Finding, Kind, Verdict};
+use self::finding::{Finding, Gallery, Kind, Verdict};
 use crate::Result;
+use crate::tools::{Environment, enter_root};
 
 /// A name for the command line and for the CSV file, a title, and the check.
 struct Statement(&'static str, &'static str, fn(&Settings) -> Result<Finding>);
@@ -58,21 +61,45 @@ const STATEMENTS: &[Statement] = &[
 /// Constructs and checks each statement of the paper, and writes an HTML page and CSV files.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The statements to check; all by default.
-    #[arg(ignore_case = true, value_parser = STATEMENTS.iter().map(|statement| statement.0).collect::<Vec<_>>())]
+    /// The statements to check; all by default. Those from `digits` on need --lecture.
+    #[arg(ignore_case = true)]
+    #[arg(value_parser = STATEMENTS.iter().chain(lecture::STATEMENTS).map(|statement| statement.0).collect::<Vec<_>>())]
     statements: Vec<String>,
+    /// Run the lecture's experiments instead. This installs PyTorch in .venv, and downloads ResNet-18 unless --quick.
+    #[arg(long)]
+    lecture: bool,
     /// Use small sizes.
     #[arg(long)]
     quick: bool,
-    /// The folder for the page and the data.
-    #[arg(short, long, default_value = "target/reproduce")]
-    output: PathBuf,
+    /// The folder for the page and the data [default: target/reproduce, or target/reproduce/lecture]
+    #[arg(short, long)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    environment: Environment,
+}
+
+impl Args {
+    fn chosen(&self) -> Result<Vec<&'static Statement>> {
+        let all = if self.lecture { lecture::STATEMENTS } else { STATEMENTS };
+        let is_known = |name: &&String| all.iter().any(|statement| name.eq_ignore_ascii_case(statement.0));
+        if let Some(name) = self.statements.iter().find(|name| !is_known(name)) {
+            return Err(
+                format!("`{name}` runs only {} --lecture", if self.lecture { "without" } else { "with" }).into()
+            );
+        }
+        let is_chosen = |statement: &&Statement| match &self.statements[..] {
+            [] => !(self.quick && lecture::COSTLY.contains(&statement.0)),
+            names => names.iter().any(|name| name.eq_ignore_ascii_case(statement.0)),
+        };
+        Ok(all.iter().filter(is_chosen).collect())
+    }
 }
 
 /// What a check is given.
 struct Settings {
     quick: bool,
     constructions: Constructions,
+    environment: Environment,
 }
 
 type Built<T = Approximation> = std::result::Result<T, paper::Error>;
@@ -100,23 +127,26 @@ impl Settings {
 }
 
 pub fn run(args: Args) -> Result {
-    reproduce(&args, &Settings { quick: args.quick, constructions: LIBRARY })
+    reproduce(&args, LIBRARY)
 }
 
-fn reproduce(args: &Args, settings: &Settings) -> Result {
-    std::fs::create_dir_all(&args.output).map_err(|error| format!("{}: {error}", args.output.display()))?;
-    let chosen = |statement: &&Statement| {
-        args.statements.is_empty() || args.statements.iter().any(|name| name.eq_ignore_ascii_case(statement.0))
-    };
+fn reproduce(args: &Args, constructions: Constructions) -> Result {
+    let settings = &Settings { quick: args.quick, constructions, environment: args.environment.clone() };
+    let usual = if args.lecture { "target/reproduce/lecture" } else { "target/reproduce" };
+    let (chosen, output) = (args.chosen()?, std::path::absolute(args.output.clone().unwrap_or(usual.into()))?);
+    std::fs::create_dir_all(&output).map_err(|error| format!("{}: {error}", output.display()))?;
+    if args.lecture {
+        enter_root()?;
+    }
     let mut sections = Vec::new();
-    for &Statement(name, title, check) in STATEMENTS.iter().filter(chosen) {
+    for &Statement(name, title, check) in chosen {
         let finding = check(settings).unwrap_or_else(|error| Finding::broken(&error.to_string()));
         for check in &finding.checks {
             println!("{:<11}  {title} [{}]  {}  Measured: {}", check.verdict, check.kind, check.claim, check.measured);
         }
         sections.push(page::Section { name, title, finding });
     }
-    let page = page::write(&args.output, &sections, settings.quick)?;
+    let page = page::write(&output, &sections, args.quick, args.lecture)?;
     let checks = || sections.iter().flat_map(|section| &section.finding.checks);
     let [held, not_reached, failed] = [Verdict::Holds, Verdict::NotReached, Verdict::Fails]
         .map(|verdict| checks().filter(|check| check.verdict == verdict).count());

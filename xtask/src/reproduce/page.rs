@@ -18,6 +18,7 @@ pub struct Section {
 struct Page<'a> {
     sections: &'a [Section],
     quick: bool,
+    lecture: bool,
 }
 
 impl Verdict {
@@ -52,7 +53,7 @@ fn scripts(mut text: &str) -> Vec<(&'static str, &str)> {
 }
 
 /// Writes `index.html`, `checks.csv` and the curves of each section, and returns the page's path.
-pub fn write(folder: &Path, sections: &[Section], quick: bool) -> Result<PathBuf> {
+pub fn write(folder: &Path, sections: &[Section], quick: bool, lecture: bool) -> Result<PathBuf> {
     let mut checks = csv::Writer::from_writer(Vec::new());
     checks.write_record(["statement", "kind", "claim", "measured", "verdict"])?;
     for Section { name, finding, .. } in sections {
@@ -77,7 +78,7 @@ pub fn write(folder: &Path, sections: &[Section], quick: bool) -> Result<PathBuf
         }
     }
     save(folder.join("checks.csv"), &checks.into_inner()?)?;
-    save(folder.join("index.html"), Page { sections, quick }.render()?.as_bytes())
+    save(folder.join("index.html"), Page { sections, quick, lecture }.render()?.as_bytes())
 }
 
 fn save(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {

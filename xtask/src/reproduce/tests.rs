@@ -2,14 +2,17 @@
 
 use certnet_gpc::Basis;
 use certnet_relu::{Layer, Network};
+use clap::Parser;
 
 use super::*;
+use crate::Command;
 
 /// Whether the command succeeds for one statement, and its table of checks.
 fn outcome(statement: &str, constructions: Constructions) -> (bool, String) {
     let folder = tempfile::tempdir().unwrap();
-    let args = Args { statements: vec![statement.into()], quick: true, output: folder.path().into() };
-    let succeeded = reproduce(&args, &Settings { quick: true, constructions }).is_ok();
+    let words = ["xtask", "reproduce", statement, "--quick", "-o", folder.path().to_str().unwrap()];
+    let Command::Reproduce(args) = Command::parse_from(words) else { unreachable!() };
+    let succeeded = reproduce(&args, constructions).is_ok();
     (succeeded, std::fs::read_to_string(folder.path().join("checks.csv")).unwrap())
 }
 

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use csv::{ByteRecord, ReaderBuilder};
 
+use super::number::is_number;
+
 /// Stands for any run of spaces and tabs.
 pub(super) const BLANK: u8 = b' ';
 
@@ -61,6 +63,22 @@ pub(super) fn split(line: &[u8], separator: u8) -> Vec<String> {
     rows.advance();
     let cells = rows.cells();
     cells[..filled(&cells)].iter().map(|cell| cell.to_string()).collect()
+}
+
+/// The separator under which `line` is a row of numbers after some `labels`, and how many numbers it has.
+pub(super) fn numeric_reading(line: &[u8], labels: usize) -> Option<(u8, usize)> {
+    let numbers = |separator| {
+        let cells = split(line, separator);
+        let cells: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).skip(labels).collect();
+        (!cells.is_empty() && cells.iter().all(|cell| is_number(cell))).then_some((separator, cells.len()))
+    };
+    let readings: Vec<_> = SEPARATORS.into_iter().filter_map(numbers).collect();
+    // pandas heads a lone column with `,0`, which is no decimal fraction.
+    let is_split = |&&(separator, count): &&(u8, usize)| count > 1 || (separator == b',' && line.starts_with(b","));
+    let &(separator, count) = readings.iter().find(is_split).or(readings.first())?;
+    // Someone who lines columns up mixes tabs and spaces.
+    let lined_up = separator == b'\t' && line.contains(&BLANK) && readings.contains(&(BLANK, count));
+    Some((if lined_up { BLANK } else { separator }, count))
 }
 
 /// The number of cells up to the last that is not empty.

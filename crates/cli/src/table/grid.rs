@@ -7,8 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::dialect::{SEPARATORS, split};
-use super::number::is_number;
+use super::dialect::{SEPARATORS, numeric_reading, split};
 use super::{Cause, Error, Reader, npy};
 
 /// The bytes that are searched for the first row of numbers.
@@ -43,18 +42,11 @@ fn names(path: &Path) -> Result<Vec<String>, Cause> {
     let is_blank = |line: &[u8]| line.iter().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte));
     let mut above: &[u8] = &[];
     for line in top.split(|byte| b"\r\n".contains(byte)).filter(|line| !is_blank(line)) {
-        let cells =
-            |line, separator| Vec::from_iter(split(line, separator).into_iter().filter(|cell| !cell.is_empty()));
-        let numbers = |separator| {
-            let cells = cells(line, separator);
-            cells.iter().all(|cell| is_number(cell)).then_some((separator, cells.len()))
-        };
-        let readings = Vec::from_iter(SEPARATORS.into_iter().filter_map(numbers));
-        let Some(&(separator, count)) = readings.iter().find(|reading| reading.1 > 1).or(readings.first()) else {
+        let Some((separator, count)) = numeric_reading(line, 0) else {
             above = line;
             continue;
         };
-        let headings = cells(above, separator);
+        let headings = Vec::from_iter(split(above, separator).into_iter().filter(|cell| !cell.is_empty()));
         let has_corner = split(above, separator).first().is_some_and(String::is_empty);
         let fits = headings.len() == count || (has_corner && headings.len() + 1 == count);
         let are_names = headings.iter().all(|name| name.starts_with(char::is_alphabetic));

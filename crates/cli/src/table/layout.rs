@@ -1,6 +1,6 @@
 //! Works out, from the top of a text table, where its data starts and which column is which.
 
-use super::dialect::{BLANK, COMMENT_MARKS, Rows, SEPARATORS, filled, is_comment, is_data, split};
+use super::dialect::{BLANK, COMMENT_MARKS, Rows, SEPARATORS, filled, is_comment, is_data, numeric_reading, split};
 use super::headings::{is_generic, is_header_like, is_unit, match_names, without_units};
 use super::number::{Marks, is_number};
 use super::{Cause, Fault, Wanted};
@@ -84,7 +84,8 @@ impl Layout {
             if let Some(layout) = top.under_header(line, next)? {
                 return Ok(layout);
             }
-            if let Some(separator) = top.numeric_separator(line) {
+            let reading = numeric_reading(bytes, usize::from(wanted.labelled)).filter(|_| !line.is_comment());
+            if let Some((separator, _)) = reading {
                 return top.without_header(&above, line, separator);
             }
             above.push(line);
@@ -221,22 +222,6 @@ impl Top<'_> {
         ((shift == 0 || row_names) && numbers.all(|cell| cell.is_some_and(|cell| is_number(cell)))).then_some(shift)
     }
 
-    /// The separator under which `line` is a row of numbers, if there is one.
-    fn numeric_separator(&self, line: Line) -> Option<u8> {
-        let label = usize::from(self.wanted.labelled);
-        let numbers = |separator| {
-            let cells = split(line.bytes, separator);
-            let cells: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).skip(label).collect();
-            (!cells.is_empty() && cells.iter().all(|cell| is_number(cell))).then_some(cells.len())
-        };
-        let counts: Vec<_> = SEPARATORS.into_iter().filter_map(|s| Some((s, numbers(s)?))).collect();
-        let several = counts.iter().find(|(_, count)| *count > 1);
-        let &(separator, count) = several.or(counts.first()).filter(|_| !line.is_comment())?;
-        // Someone who lines columns up mixes tabs and spaces.
-        let lined_up = separator == b'\t' && line.bytes.contains(&BLANK) && counts.contains(&(BLANK, count));
-        Some(if lined_up { BLANK } else { separator })
-    }
-
     /// The layout of a table whose columns are in the wanted order, and whose first row of numbers is `first`.
     fn without_header(&mut self, above: &[Line], first: Line, separator: u8) -> Result<Layout, Fault> {
         let needed = self.wanted.names.len();
@@ -261,6 +246,8 @@ impl Top<'_> {
         let sample = self.sample(start, separator);
         if cells.len() - margin == needed && self.is_column_numbers(first, &sample, margin)? {
             start += first.bytes.len();
+        } else if sample.iter().any(|row| row.iter().take(margin).any(|cell| is_number(cell))) {
+            return Err(first.ambiguous("a row that lacks its first number", "headings"));
         } else if cells.len() - margin == needed + 1 && !self.wanted.labelled {
             if !has_index && needed == 1 && separator == b',' && !first.bytes.contains(&b'.') {
                 return Err(first.ambiguous("two numbers", "one number with a decimal comma"));
@@ -292,7 +279,10 @@ impl Top<'_> {
         match (row.len() - margin, computed) {
             (1, false) => Ok(false),
             (2, true) => Err(first.ambiguous("a point", "the column numbers that pandas writes")),
-            (3.., true) => Ok(true),
+            (3.., true) => {
+                self.notes.push(format!("left out line {}, which numbers the columns", first.number));
+                Ok(true)
+            }
             _ => {
                 let number = first.number;
                 self.notes.push(format!("read line {number} as a point, though pandas numbers its columns this way"));

@@ -14,7 +14,7 @@ fn a_matrix_gives_one_answer_however_it_is_saved() {
         ",0,1,2\n0,1,0,0.5\n1,0,1,0.5\n",
         "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,0,0.5\n\"2\",0,1,0.5\n",
     ];
-    for (matrix, y) in matrices.iter().zip(["1\n2\n", "y\n1\n2\n", "1,2\n"].iter().cycle()) {
+    for (matrix, y) in matrices.iter().zip(["1\n2\n", "y\n1\n2\n", "1,2\n", ",0\n0,1\n1,2\n"].iter().cycle()) {
         folder.write("a.csv", matrix);
         folder.write("y.csv", y);
         let found = folder.json("pursuit a.csv y.csv");
@@ -36,9 +36,12 @@ fn faults_and_infeasible_problems_are_reported() {
     folder.refuse("pursuit a.csv y.csv --complex", "y.csv has 1 column");
     folder.refuse("pursuit a.csv y.csv --epsilon -1", "epsilon is -1");
     folder.refuse("pursuit a.csv y.csv -o y.csv", "is an input");
-    for (matrix, message) in
-        [("1,1\n2,nan\n", "a.csv:2: row 2: column 2"), ("1,1\n2\n", "a.csv:2"), ("1,l\n2,2\n", "a.csv:1")]
-    {
+    for (matrix, message) in [
+        ("1,1\n2,nan\n", "a.csv:2: row 2: column 2"),
+        ("1,1\n2\n", "a.csv:2"),
+        ("1,l\n2,2\n", "a.csv:1"),
+        (",1,2\n30,4,5\n", "lacks its first number"),
+    ] {
         folder.write("a.csv", matrix);
         folder.refuse("pursuit a.csv y.csv", message);
     }

@@ -81,16 +81,20 @@ fn digits_for(value: f64, width: f64) -> usize {
 
 /// A bracket's value and limits, to the digits that its width deserves. The limits are rounded outward.
 pub fn limits(bracket: &Bracket) -> [String; 3] {
+    between(bracket.value, [bracket.low, bracket.high])
+}
+
+/// [`limits`], for plain numbers.
+pub fn between(value: f64, [low, high]: [f64; 2]) -> [String; 3] {
     let outward = |limit: f64, direction: f64| {
-        let digits = digits_for(limit, bracket.width());
+        let digits = digits_for(limit, high - low);
         let nearest: f64 = number(limit, digits).parse().unwrap_or(limit);
         // Reading a decimal is monotone, so one that reads as beyond the limit is beyond it.
         let is_outside = direction * (nearest - limit) > 0.0 || (nearest == limit && limit.fract() == 0.0);
         let last_digit = 10f64.powf(limit.abs().log10().floor() + 1.0 - digits as f64);
         number(if is_outside || limit.is_infinite() { nearest } else { nearest + direction * last_digit }, digits)
     };
-    let value = number(bracket.value, digits_for(bracket.value, bracket.width()).max(3));
-    [value, outward(bracket.low, -1.0), outward(bracket.high, 1.0)]
+    [number(value, digits_for(value, high - low).max(3)), outward(low, -1.0), outward(high, 1.0)]
 }
 
 /// A share between 0 and 1 with its limits, to four decimals. The limits are rounded outward.

@@ -23,7 +23,10 @@ pub fn fix_output(
     };
     let within = match within {
         Some(within) => within,
-        None => model.explain(output, point, f64::MAX, progress)?.deviation.high / 10.0,
+        None => {
+            let tenth = model.explain(output, point, f64::MAX, progress)?.deviation.high / 10.0;
+            number(tenth, 3).parse().unwrap_or(tenth)
+        }
     };
     let found = model.explain(output, point, within, progress)?;
 
@@ -39,7 +42,8 @@ pub fn fix_output(
         found.held.len(),
         model.parameters.len(),
         if found.tolerance_met { "keeps" } else { "does not keep" },
-        number(within, 3),
+        // In full, since the sentence is a guarantee.
+        number(within, 17),
         found.covers,
     );
     let mut summary = json!(found);

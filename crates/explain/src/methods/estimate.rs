@@ -20,8 +20,8 @@ pub struct Estimate {
     pub high: f64,
     /// The number of samples. It is 1 where nothing is random, and then both ends are the value.
     pub samples: usize,
-    /// Whether `high` too holds for any distribution, as it does for the distortion of a probability. If not, it
-    /// assumes that no sample can exceed twice the largest that was seen.
+    /// Whether `high` too holds for any distribution, as it does for the distortion of a probability. If not, it is
+    /// approximate: it takes twice the largest sample for a ceiling.
     pub distribution_free: bool,
 }
 

@@ -8,7 +8,7 @@ use super::job::Found;
 use super::settings::Method;
 use crate::Error;
 use crate::table::{array_file, csv_file};
-use crate::text::{columns, counted, grouped, number};
+use crate::text::{between, columns, counted, grouped, number};
 
 /// The most objects or bands that the text lists.
 const LISTED: usize = 12;
@@ -49,15 +49,19 @@ pub(super) fn estimates(title: &str, list: &[(&str, Estimate)]) -> String {
     let Estimate { samples, distribution_free, .. } = list[0].1;
     let mut rows = vec![[title, "estimate", "low", "high"].map(String::from).to_vec()];
     for &(name, Estimate { value, low, high, .. }) in list {
-        rows.push(vec![name.into(), number(value, 3), number(low, 3), number(high, 3)]);
+        let figures = if samples == 1 { vec![number(value, 3)] } else { between(value, [low, high]).to_vec() };
+        rows.push([vec![name.into()], figures].concat());
     }
     if samples == 1 {
         rows.iter_mut().for_each(|row| row.truncate(2));
         rows[0][1] = "value".into();
         return columns(&rows, 1) + "Nothing is random, so there is no sampling error.\n";
     }
-    let caveat =
-        if distribution_free { "" } else { "The upper ones assume that no draw can pass twice the largest seen.\n" };
+    let caveat = if distribution_free {
+        ""
+    } else {
+        "The upper ones are approximate: they take twice the largest draw for a ceiling.\n"
+    };
     let (table, draws) = (columns(&rows, 1), grouped(samples));
     format!("{table}The limits are 95% confidence intervals, from {draws} fresh draws of the noise.\n{caveat}")
 }

@@ -1,6 +1,6 @@
 """What the side-by-side benchmarks share: timing, reporting, our command, and the fourier-2d model for peers.
 
-Import this before numpy: it limits the peers to one thread.
+Import this before numpy: it limits the peers to one thread, and turns a missing peer into a plain message.
 """
 
 import json
@@ -10,11 +10,27 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from types import TracebackType
+from typing import Any, Literal, NoReturn
 
 os.environ.update(
     dict.fromkeys(["OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 )
+
+
+def missing(what: str) -> NoReturn:
+    """End a benchmark that cannot run here. `cargo xtask bench` knows this status, and goes on to the next."""
+    print(f"{Path(sys.argv[0]).name} needs {what}", file=sys.stderr)
+    sys.exit(77)
+
+
+def explain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    if isinstance(error, ImportError) or "cannot open shared object" in str(error):
+        missing(f"a package that does not load ({error}); docs/figures.md lists what the peers need")
+    sys.__excepthook__(kind, error, trace)
+
+
+sys.excepthook = explain
 
 import numpy as np
 import scipy.sparse as sp
@@ -32,6 +48,11 @@ def report(what: str, unit: str, ours: float, peer: float, peer_name: str, *, hi
     """Print one result as a line of JSON, which `cargo xtask bench` gathers."""
     result = {"what": what, "unit": unit, "ours": ours, "peer": peer, "peer_name": peer_name}
     print(json.dumps(result | {"higher_is_better": higher_is_better}), flush=True)
+
+
+def report_row(cells: dict[str, object]) -> None:
+    """Print a row of a table with other columns than those of `report`, by heading."""
+    print(json.dumps({"cells": cells}), flush=True)
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -61,6 +82,38 @@ def certnet(*arguments: object, threads: int = 1) -> Any:
     if done.returncode not in (0, 3):
         sys.exit(f"{' '.join(command)}: {done.stderr}")
     return json.loads(done.stdout)
+
+
+# A child's peak counts the memory of the process that started it, so a bare Python starts the command.
+MEASURE = """
+import os, sys, time
+start, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+def cost(*arguments: object, threads: int = 1, repeats: int = 1) -> tuple[float, float]:
+    """The shortest time of our command in seconds, with its peak gigabytes. A build must meet its tolerance."""
+    command = [str(word) for word in (sys.executable, "-S", "-c", MEASURE, BINARY, *arguments, "--threads", threads)]
+    runs = (subprocess.check_output(command).split() for _ in range(repeats))
+    return min((float(elapsed), float(gigabytes)) for elapsed, gigabytes in runs)
+
+
+def fourier_variant(file: Path, changes: dict[str, str]) -> Path:
+    """Write examples/fourier-2d.toml with some of its text replaced."""
+    text = FOURIER_2D.read_text()
+    for old, new in changes.items():
+        assert old in text, old
+        text = text.replace(old, new)
+    file.write_text(text)
+    return file
+
+
+def cubes(side: int) -> dict[str, str]:
+    """The changes that put fourier-2d on a cube."""
+    return {"[0, 0]": "[0, 0, 0]", "[1, 1]": "[1, 1, 1]", "64, 64": f"{side}, {side}, {side}"}
 
 
 def sample(count: int, dimension: int, seed: int, corner_share: float = 0.5) -> Array:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from common import Array, Fourier2d, certnet, report, sample
+from common import Array, Fourier2d, certnet, report, report_row, sample, seconds
 
 import numpy as np
 import openturns as ot
@@ -104,9 +104,13 @@ class Case:
                 yield grid.getNumLoaded(), self.error(grid.evaluateBatch(self.points))
                 grid.setSurplusRefinement(threshold, 0)
 
-    def openturns(self, runs: int) -> float:
-        """The error of a sparse chaos by LARS on `runs` points of the arcsine density, which suits a worst error."""
-        points = np.sin(np.pi / 2 * sample(runs, self.dimension, seed=1, corner_share=0))
+    def design(self, runs: int) -> Array:
+        """Points of the arcsine density, which suits a worst error."""
+        return np.asarray(np.sin(np.pi / 2 * sample(runs, self.dimension, seed=1, corner_share=0)))
+
+    def openturns(self, runs: int) -> Any:
+        """A sparse chaos by LARS."""
+        points = self.design(runs)
         order = ot.HyperbolicAnisotropicEnumerateFunction(self.dimension, 0.75)
         basis = ot.OrthogonalProductPolynomialFactory([ot.LegendreFactory()] * self.dimension, order)
         chaos = ot.FunctionalChaosAlgorithm(
@@ -117,7 +121,7 @@ class Case:
             ot.LeastSquaresStrategy(ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())),
         )
         chaos.run()
-        return self.error(chaos.getResult().getMetaModel()(self.points))
+        return chaos.getResult().getMetaModel()
 
 
 def first_under(levels: tuple[float, ...], builds: Iterator[tuple[int, float]]) -> dict[float, tuple[int, float]]:
@@ -136,16 +140,26 @@ def compare(name: str, case: Case) -> None:
     peers = [first_under(case.levels, case.tasmanian(*setup)) for setup in setups]
     for level in case.levels:
         (runs, error), peer = ours[level], min(found[level][0] for found in peers if level in found)
-        what = f"{name}: runs for an observed error of {level:g}"
-        report(what, "runs", runs, peer, "Tasmanian, adaptive", higher_is_better=False)
         while case.run_batch(level):
             pass
         stopped, reached = case.build(level, MAX_RUNS)
-        what = f"{name}: runs when asked for {level:g}, stopping on our own estimate (observed: {reached:.1e})"
-        report(what, "runs", stopped, peer, "Tasmanian, adaptive, told when to stop", higher_is_better=False)
-        if runs <= 500:  # LARS takes minutes beyond that.
-            what = f"{name}: observed error with {runs} runs"
-            report(what, "relative error", error, case.openturns(runs), "OpenTURNS, LARS", higher_is_better=False)
+        cells = {"function": name, "error": f"{level:.0e}", "runs": runs, "Tasmanian": peer, "ratio": peer / runs}
+        cells |= {"runs, stopping unaided": stopped, "error then": f"{reached:.0e}", "ratio then": peer / stopped}
+        # LARS takes minutes beyond 500 runs.
+        lars = case.error(case.openturns(runs)(case.points)) / error if runs <= 500 else ""
+        report_row(cells | {"OpenTURNS' error over ours": lars})
+
+
+def from_a_table(case: Case, runs: int) -> None:
+    """`certnet fit` on the points that OpenTURNS gets."""
+    points, table = case.design(runs), case.folder / "table.npy"
+    np.save(table, np.column_stack([points, case.function(points)]))
+    ours, fitted = seconds(lambda: certnet("fit", case.problem, table)), []
+    peer = seconds(lambda: fitted.append(case.openturns(runs)), 1)
+    error = case.error(certnet("eval", case.folder / "case.certnet", case.folder / "test.npy")["values"])
+    what = f"fit a table of {runs} runs of the borehole"
+    report(what, "s", ours, peer, "OpenTURNS, LARS", higher_is_better=False)
+    report(what, "relative error", error, case.error(fitted[0](case.points)), "OpenTURNS, LARS", higher_is_better=False)
 
 
 if __name__ == "__main__":
@@ -157,3 +171,5 @@ if __name__ == "__main__":
     for chosen in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as scratch:
             compare(chosen, Case(chosen, Path(scratch)))
+    with tempfile.TemporaryDirectory() as scratch:
+        from_a_table(Case("borehole", Path(scratch)), 300)

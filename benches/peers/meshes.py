@@ -1,7 +1,7 @@
 """Reading a Gmsh file of a million tetrahedra, against meshio.
 
 No command only reads a mesh, so ours is timed until it refuses an unknown boundary name. By then it has also checked
-every cell and found the mesh's surface, which meshio does not do.
+every cell and found the mesh's surface, which meshio does not do: the last row has scikit-fem find it.
 """
 
 import subprocess
@@ -13,6 +13,7 @@ from common import BINARY, ROOT, report, seconds
 import meshio
 import numpy as np
 import skfem
+from skfem.io.meshio import from_meshio
 
 FOLDER = ROOT / "target" / "meshes"
 STEPS = 56
@@ -47,9 +48,11 @@ def main() -> None:
         if not file.exists():
             write_cube(file, binary=form == "binary")
         problem.write_text(f'mesh.file = "{file.name}"{PROBLEM}')
-        ours, peer = seconds(partial(read, problem), 2), seconds(partial(meshio.gmsh.read, file), 2)
+        ours, peer = seconds(partial(read, problem)), seconds(partial(meshio.gmsh.read, file), 2)
         what = f"read {6 * STEPS**3:,} tetrahedra from a Gmsh file, {form}"
         report(what, "s", ours, peer, "meshio, which checks nothing", higher_is_better=False)
+    peer = seconds(lambda: from_meshio(meshio.gmsh.read(file)).boundary_facets(), 1)
+    report(f"{what}, and find the surface", "s", ours, peer, "meshio and scikit-fem", higher_is_better=False)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,11 @@ The whole `certnet build` to a certified 1e-3 is timed against five numeric fact
 matrix and its best ordering for free. Gmsh meshes the chip once; the mesh is kept under target/.
 """
 
-import resource
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from common import ROOT, certnet, report, seconds
+from common import ROOT, certnet, cost, report, seconds
 
 import gmsh
 import meshio
@@ -118,10 +117,10 @@ def cube_system() -> tuple[Any, Any, Any]:
 
 
 def compare(name: str, problem: Path, system: Callable[[], tuple[Any, Any, Any]]) -> None:
-    built: list[Any] = []
-    ours = seconds(lambda: built.append(certnet("build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet")), 2)
-    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    outputs, unknowns = built[0]["outputs"], built[0]["unknowns"]
+    build = "build", problem, "--tol", 1e-3, "-o", FOLDER / "part.certnet"
+    (ours, gigabytes), (both, _) = cost(*build, repeats=2), cost(*build, threads=2)
+    built = certnet("info", build[-1])
+    outputs, unknowns = built["outputs"], built["unknowns"]
     assert all(output["network"]["error_bound"] <= output["tolerance"] for output in outputs)
 
     matrix, load, first = system()
@@ -130,7 +129,8 @@ def compare(name: str, problem: Path, system: Callable[[], tuple[Any, Any, Any]]
     assert abs(first @ factor(load) - outputs[0]["nominal"]) <= outputs[0]["tolerance"]
     what = f"certify {name} with {unknowns:,} unknowns to 1e-3"
     report(what, "s", ours, peer, "CHOLMOD, 5 factorisations", higher_is_better=False)
-    report(f"{what}: peak memory", "GB", gigabytes, 4.0, "the target", higher_is_better=False)
+    report("the same: two threads", "s", both, ours, "certnet on one thread", higher_is_better=False)
+    report("the same: peak memory", "GB", gigabytes, 4.0, "the budget", higher_is_better=False)
 
 
 def main() -> None:

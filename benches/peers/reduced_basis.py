@@ -3,6 +3,8 @@
 Residual norms are taken on the mesh with a sine transform, which avoids the usual table of (101 n)^2 products.
 """
 
+from collections.abc import Iterator
+
 from common import Array, Fourier2d, sample
 
 import numpy as np
@@ -46,7 +48,7 @@ class Space:
 
 
 class ReducedBasis:
-    """Starts from the solutions at the centre. Calling it gives the corrected output at each row of y."""
+    """Starts empty. Calling it gives the corrected output at each row of y."""
 
     def __init__(self, truth: Fourier2d) -> None:
         modes = np.array([truth.coefficient(y) - 1 for y in np.eye(truth.dimension)])
@@ -55,11 +57,27 @@ class ReducedBasis:
         self.primal, self.dual = Space(truth, terms, truth.load), Space(truth, terms, truth.output)
         self.training = np.c_[np.ones(TRAINING), sample(TRAINING, truth.dimension, seed=1, corner_share=1)]
         self.coefficients = self.training @ terms
-        self.add([np.zeros(truth.dimension)] * 2)
+
+    @property
+    def name(self) -> str:
+        return f"numpy reduced basis, {self.size} + {self.size} vectors"
 
     def grow(self) -> None:
-        """Add to each space its solution at the training corner where it is worst."""
-        self.add([self.training[s.worst(self.training, self.coefficients), 1:] for s in (self.primal, self.dual)])
+        """Add to each space its solution at the centre, or later at the training corner where it is worst."""
+        if self.size == 0:
+            self.add([np.zeros(self.truth.dimension)] * 2)
+        else:
+            self.add([self.training[s.worst(self.training, self.coefficients), 1:] for s in (self.primal, self.dual)])
+
+    def choices_with_hindsight(self) -> Iterator[list[Array]]:
+        """Points for `add`, chosen with true solves at every training corner: slower to build, and a smaller basis."""
+        corners = self.training[:, 1:]
+        rests = [np.array([self.truth.solve(y, space.right) for y in corners]) for space in (self.primal, self.dual)]
+        while True:
+            worst = [np.linalg.norm(rest, axis=1).argmax() for rest in rests]
+            yield [corners[at] for at in worst]
+            for rest, at in zip(rests, worst, strict=True):
+                rest -= np.outer(rest @ rest[at], rest[at] / (rest[at] @ rest[at]))
 
     def add(self, points: list[Array]) -> None:
         primal, dual = self.primal.extend(points[0]), self.dual.extend(points[1])

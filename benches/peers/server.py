@@ -6,6 +6,7 @@ bottleneck.
 
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from common import BINARY, ROOT, certnet, report
+from common import BINARY, ROOT, certnet, missing, report
 
 POINT = [0.1, 25000, 9e4, 1050, 90, 760, 1400, 11000]
 CONNECTIONS = 16
@@ -67,6 +68,8 @@ def requests_a_second(command: list[str]) -> float:
 
 
 if __name__ == "__main__":
+    if not shutil.which("wrk"):
+        missing("the program wrk (Debian: apt-get install wrk; macOS: brew install wrk)")
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("borehole.toml", "borehole.py"):
             (Path(scratch) / name).write_bytes((ROOT / "examples" / "borehole" / name).read_bytes())

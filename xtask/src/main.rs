@@ -22,6 +22,8 @@ enum Command {
     Bench(bench::Args),
     Reproduce(reproduce::Args),
     Test(test::Args),
+    #[command(hide = true)]
+    TimeLibrary(bench::library::Args),
 }
 
 fn run(command: Command) -> Result {
@@ -30,6 +32,7 @@ fn run(command: Command) -> Result {
         Command::Bench(args) => bench::run(args),
         Command::Reproduce(args) => reproduce::run(args),
         Command::Test(args) => test::run(args),
+        Command::TimeLibrary(args) => bench::library::run(args),
     }
 }
 

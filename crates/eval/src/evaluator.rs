@@ -145,8 +145,9 @@ impl Evaluator {
         Ok((!values.is_empty()).then_some(rows))
     }
 
-    /// Whole tiles, and enough of them to pay for waking a thread. It depends on the model alone.
-    fn rows_in_a_task(&self) -> usize {
+    /// A batch of up to this many points stays on the calling thread: whole tiles, and enough of them to pay for waking
+    /// another. It depends on the model alone.
+    pub fn rows_in_a_task(&self) -> usize {
         let work = self.tape.terms.len() + 8 * (self.tape.steps.len() + self.inputs()) + 1;
         ((1 << 23) / work).clamp(64, 8192).next_multiple_of(64)
     }

@@ -18,9 +18,6 @@ use crate::work::{evaluation, in_batches, job};
 pub(crate) type Flat<'py, T = f64> = Bound<'py, PyArray1<T>>;
 pub(crate) type Array<'py> = PyReadonlyArrayDyn<'py, f64>;
 
-/// The most points that are evaluated on the calling thread: too few for the evaluator to share out.
-const FEW: usize = 256;
-
 /// The numbers of an array in C order, without a copy.
 pub(crate) fn numbers<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
     array.as_slice().ok().filter(|_| array.is_c_contiguous()).ok_or_else(|| bad_input("the array is not in C order"))
@@ -49,7 +46,9 @@ impl Surrogate {
     ) -> PyResult<()> {
         let (py, points, width) = (points.py(), numbers(points)?, self.model.parameters.len());
         let compiled = self.compiled.get(form as usize);
-        if points.len() <= FEW * width && compiled.is_some_and(|compiled| compiled.load(Ordering::Acquire)) {
+        if compiled.is_some_and(|compiled| compiled.load(Ordering::Acquire))
+            && self.model.evaluator(form).is_ok_and(|evaluator| points.len() <= evaluator.rows_in_a_task() * width)
+        {
             // Taking the GIL back can cost more than one point does.
             return if points.len() <= width { map(points) } else { py.detach(|| map(points)) }.map_err(raise);
         }

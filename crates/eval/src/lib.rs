@@ -26,6 +26,7 @@ mod polynomial;
 mod program;
 mod tape;
 mod tile;
+mod transpose;
 
 pub use evaluator::{Derivatives, Error, Evaluator, check_points};
 pub use instructions::InstructionSet;

@@ -6,6 +6,10 @@ use certnet_gpc::Range;
 use pulp::Simd;
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
 
+use crate::transpose::transpose;
+
+const MOST_LANES: usize = 16;
+
 /// One value at `N` vectors' worth of points.
 pub(crate) type Tile<S, const N: usize> = [<S as Simd>::f64s; N];
 
@@ -70,6 +74,15 @@ impl Axis {
     pub fn new(range: Range) -> Self {
         Self { range, scale: range.radius().recip() }
     }
+
+    /// The y of each `x`. The lanes whose `x` is out of range are cleared in `inside`.
+    #[inline(always)]
+    fn to_unit<S: Simd>(self, simd: S, x: S::f64s, inside: &mut S::m64s) -> S::f64s {
+        let above = simd.less_than_or_equal_f64s(simd.splat_f64s(self.range.low()), x);
+        let below = simd.less_than_or_equal_f64s(x, simd.splat_f64s(self.range.high()));
+        *inside = simd.and_m64s(*inside, simd.and_m64s(above, below));
+        simd.mul_f64s(simd.sub_f64s(x, simd.splat_f64s(self.range.centre())), simd.splat_f64s(self.scale))
+    }
 }
 
 /// Puts the y of the first `rows` rows of `points` into the first tiles, and tells whether all are in the box.
@@ -82,7 +95,6 @@ pub(crate) fn load<S: Simd, const N: usize>(
     rows: usize,
     tiles: &mut [Tile<S, N>],
 ) -> bool {
-    const MOST_LANES: usize = 16;
     let (dimension, zero) = (axes.len(), simd.splat_f64s(0.0));
     let tiles = &mut tiles[..dimension];
     let mut inside = simd.equal_f64s(zero, zero);
@@ -91,16 +103,24 @@ pub(crate) fn load<S: Simd, const N: usize>(
         for (lane, source) in sources[..S::F64_LANES].iter_mut().enumerate() {
             *source = &points[(vector * S::F64_LANES + lane).min(rows - 1) * dimension..][..dimension];
         }
-        for (variable, (axis, tile)) in axes.iter().zip(tiles.iter_mut()).enumerate() {
+        let whole_squares = dimension - dimension % S::F64_LANES;
+        for first in (0..whole_squares).step_by(S::F64_LANES) {
+            let (axes, tiles) = (&axes[first..][..S::F64_LANES], &mut tiles[first..][..S::F64_LANES]);
+            let mut square = [zero; MOST_LANES];
+            for lane in 0..S::F64_LANES {
+                square[lane] = S::as_simd_f64s(&sources[lane][first..][..S::F64_LANES]).0[0];
+            }
+            transpose(simd, &mut square[..S::F64_LANES]);
+            for lane in 0..S::F64_LANES {
+                tiles[lane][vector] = axes[lane].to_unit(simd, square[lane], &mut inside);
+            }
+        }
+        for variable in whole_squares..dimension {
             let mut x = [zero];
             for (lane, source) in cast_slice_mut::<_, f64>(&mut x).iter_mut().zip(&sources) {
                 *lane = source[variable];
             }
-            let above = simd.less_than_or_equal_f64s(simd.splat_f64s(axis.range.low()), x[0]);
-            let below = simd.less_than_or_equal_f64s(x[0], simd.splat_f64s(axis.range.high()));
-            inside = simd.and_m64s(inside, simd.and_m64s(above, below));
-            let centred = simd.sub_f64s(x[0], simd.splat_f64s(axis.range.centre()));
-            tile[vector] = simd.mul_f64s(centred, simd.splat_f64s(axis.scale));
+            tiles[variable][vector] = axes[variable].to_unit(simd, x[0], &mut inside);
         }
     }
     simd.reduce_max_f64s(simd.select_f64s(inside, zero, simd.splat_f64s(1.0))) == 0.0

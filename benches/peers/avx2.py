@@ -7,11 +7,12 @@ import common
 
 import builds
 import evaluation
+import numpy as np
 import solves
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[attr-defined, unused-ignore]
 
 if __name__ == "__main__":
-    if __cpu_features__.get("AVX512F") or not __cpu_features__.get("AVX2"):
+    found = set(np.show_config(mode="dicts")["SIMD Extensions"]["found"])
+    if found & {"X86_V4", "AVX512F"} or not found & {"X86_V3", "AVX2"}:
         common.missing("a processor with AVX2 alone, or Linux and `cpuid_fault` in /proc/cpuinfo to hide AVX-512")
     with tempfile.TemporaryDirectory() as temporary:
         builds.compare(Path(temporary), ("1e-4", "1e-5"))

@@ -69,7 +69,7 @@ def chaos(model: certnet.Model) -> ot.Function:
 
 def library(threads: int) -> dict[str, float]:
     """The seconds of a build of fourier-2d in Rust, and the points a second for each size of batch."""
-    command = [common.BINARY.with_name("xtask"), "time-library", common.FOURIER_2D, "1e-4", "2000", str(ROWS)]
+    command = [str(common.BINARY.with_name("xtask")), "time-library", str(common.FOURIER_2D), "1e-4", "2000", str(ROWS)]
     return dict(json.loads(subprocess.check_output(command, env=os.environ | {"RAYON_NUM_THREADS": str(threads)})))
 
 

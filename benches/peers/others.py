@@ -27,7 +27,7 @@ class Case(NamedTuple):
 
     name: str
     mesh: Any
-    count: int
+    parameters: int
     amplitude: float
     decay: float
     basis: str
@@ -69,7 +69,7 @@ class Truth:
         basis = skfem.Basis(case.mesh, case.mesh.elem(), intorder=1)
         inner = basis.complement_dofs(basis.get_dofs())
         self.load, self.output = integral(basis)[inner], case.weights(basis)[inner]
-        self.sizes = case.amplitude * np.arange(1.0, case.count + 1) ** -case.decay
+        self.sizes = case.amplitude * np.arange(1.0, case.parameters + 1) ** -case.decay
         names = dict(zip("xyz", case.mesh.p[:, case.mesh.t].mean(axis=1), strict=False))
         names |= {"cos": np.cos, "floor": np.floor, "atan2": np.arctan2, "pi": np.pi}
         modes = [size * eval(case.basis, names | {"j": j}) for j, size in enumerate(self.sizes, 1)]
@@ -97,7 +97,7 @@ def write_problem(case: Case, folder: Path) -> Path:
     size = f"amplitude = {case.amplitude}, decay = {case.decay}"
     (folder / "case.toml").write_text(f"""
         mesh.file = "case.msh"
-        fields.w = {{ count = {case.count}, {size}, basis = "{case.basis}" }}
+        fields.w = {{ count = {case.parameters}, {size}, basis = "{case.basis}" }}
         equation = {{ diffusion = "1 + w", source = 1 }}
         boundary = [{{ on = "all", value = 0 }}]
         outputs.g = {case.output}
@@ -106,7 +106,7 @@ def write_problem(case: Case, folder: Path) -> Path:
 
 
 def compare(case: Case, folder: Path) -> None:
-    truth, points = Truth(case), common.sample(1000, case.count, seed=0)
+    truth, points = Truth(case), common.sample(1000, case.parameters, seed=0)
     values, allowed = truth(points), case.tolerance * abs(truth(0 * points[:1])[0])
 
     def error(surrogate: sparse_grid.Function) -> float:
@@ -116,7 +116,7 @@ def compare(case: Case, folder: Path) -> None:
     model = certnet.load(folder / "case.certnet")
     assert error(model) <= model.error_bound[0] <= allowed
     [peer] = sparse_grid.smallest(truth, truth.sizes, error, [allowed])
-    what = f"{case.name}: {len(truth.load):,} unknowns, {case.count} parameters"
+    what = f"{case.name}: {len(truth.load):,} unknowns, {case.parameters} parameters"
     common.report(f"{what}, build to {case.tolerance:.0e}", "s", ours, peer.seconds, peer.name, higher_is_better=False)
     rates = (common.rate(partial(surrogate, points), len(points)) for surrogate in (model, peer.grid.evaluateBatch))
     common.report("evaluate that", "points/s", next(rates), next(rates), "Tasmanian", higher_is_better=True)

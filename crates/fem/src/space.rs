@@ -15,22 +15,26 @@ pub const MAX_P2_CELLS: usize = MAX_CELLS / 10;
 pub struct Space {
     mesh: Mesh,
     order: Order,
-    nodes: Vec<Point>,
-    cells: Family,
-    facets: Family,
+    /// The nodes of P2 elements. Those of P1 are the mesh's own.
+    midpoints: Option<Midpoints>,
+    cell: Element,
+    facet: Element,
 }
 
 /// All cells or all facets.
-struct Family {
-    element: Element,
-    nodes: Vec<u32>,
+#[derive(Clone, Copy)]
+struct Family<'a> {
+    element: &'a Element,
+    nodes: &'a [u32],
+    /// Empty for facets, whose measures are not kept.
+    measures: &'a [Measure],
 }
 
 /// Some cells or facets, taken from a list at whose sites the data are given.
 #[derive(Clone)]
 pub(crate) struct Patch<'a> {
     space: &'a Space,
-    family: &'a Family,
+    family: Family<'a>,
     pub(crate) members: Vec<Member>,
     /// The number of sites of the whole list.
     pub(crate) sites: usize,
@@ -48,19 +52,12 @@ pub(crate) struct Member {
 impl Space {
     /// The space of the given order.
     pub fn new(mesh: Mesh, order: Order) -> Result<Self, Error> {
-        let Midpoints { nodes, cells, facets } = match order {
-            Order::P1 => {
-                let [cells, facets] = mesh.corners().map(<[u32]>::to_vec);
-                Midpoints { nodes: mesh.nodes().to_vec(), cells, facets }
-            }
-            Order::P2 => {
-                check_cell_count(mesh.cell_count() as u64, MAX_P2_CELLS)?;
-                Midpoints::new(&mesh)
-            }
-        };
-        let cells = Family { element: Element::new(mesh.dimension() + 1, order), nodes: cells };
-        let facets = Family { element: Element::new(mesh.dimension(), order), nodes: facets };
-        Ok(Self { mesh, order, nodes, cells, facets })
+        if order == Order::P2 {
+            check_cell_count(mesh.cell_count() as u64, MAX_CELLS / 10)?;
+        }
+        let midpoints = (order == Order::P2).then(|| Midpoints::new(&mesh));
+        let (cell, facet) = (Element::new(mesh.dimension() + 1, order), Element::new(mesh.dimension(), order));
+        Ok(Self { mesh, order, midpoints, cell, facet })
     }
 
     /// The mesh.
@@ -75,17 +72,17 @@ impl Space {
 
     /// The mesh's nodes, and with P2 then the midpoints of its edges.
     pub fn nodes(&self) -> &[Point] {
-        &self.nodes
+        self.midpoints.as_ref().map_or(self.mesh.nodes(), |midpoints| &midpoints.nodes)
     }
 
     /// The number of sites in each cell.
     pub fn sites_per_cell(&self) -> usize {
-        self.cells.element.sites.len()
+        self.cell.sites.len()
     }
 
     /// The number of sites on each facet.
     pub fn sites_per_facet(&self) -> usize {
-        self.facets.element.sites.len()
+        self.facet.sites.len()
     }
 
     /// The sites of all cells, for the diffusion, reaction and source.
@@ -100,7 +97,7 @@ impl Space {
 
     /// The positions of the distinct nodes of these facets, for held values.
     pub fn held_sites(&self, facets: &[u32]) -> Vec<Point> {
-        self.facet_nodes(facets).iter().map(|&node| self.nodes[node as usize]).collect()
+        self.facet_nodes(facets).iter().map(|&node| self.nodes()[node as usize]).collect()
     }
 
     /// The integral over the mesh of `values`, which are given at the [`Space::cell_sites`].
@@ -111,7 +108,7 @@ impl Space {
 
     /// The mean over each cell of `values`, which are given at the [`Space::cell_sites`].
     pub(crate) fn cell_means(&self, values: &[f64]) -> impl Iterator<Item = f64> {
-        let sites = &self.cells.element.sites;
+        let sites = &self.cell.sites;
         values.chunks_exact(sites.len()).map(move |cell| sites.iter().zip(cell).map(|(site, x)| site.weight * x).sum())
     }
 
@@ -120,18 +117,24 @@ impl Space {
     }
 
     pub(crate) fn all_cells(&self) -> Patch<'_> {
-        self.patch(&self.cells, 0..self.mesh.cell_count() as u32)
+        self.patch(self.cell_family(), 0..self.mesh.cell_count() as u32)
     }
 
     pub(crate) fn cells(&self, cells: &[u32]) -> Patch<'_> {
-        self.patch(&self.cells, cells.iter().copied())
+        self.patch(self.cell_family(), cells.iter().copied())
     }
 
     pub(crate) fn facets(&self, facets: &[u32]) -> Patch<'_> {
-        self.patch(&self.facets, facets.iter().copied())
+        let nodes = self.midpoints.as_ref().map_or(self.mesh.corners()[1], |midpoints| &midpoints.facets);
+        self.patch(Family { element: &self.facet, nodes, measures: &[] }, facets.iter().copied())
     }
 
-    fn patch<'a>(&'a self, family: &'a Family, numbers: impl Iterator<Item = u32>) -> Patch<'a> {
+    fn cell_family(&self) -> Family<'_> {
+        let nodes = self.midpoints.as_ref().map_or(self.mesh.corners()[0], |midpoints| &midpoints.cells);
+        Family { element: &self.cell, nodes, measures: self.mesh.measures() }
+    }
+
+    fn patch<'a>(&'a self, family: Family<'a>, numbers: impl Iterator<Item = u32>) -> Patch<'a> {
         let members: Vec<_> = numbers.zip(0..).map(|(number, listed)| Member { number, listed }).collect();
         Patch { space: self, family, sites: members.len() * family.element.sites.len(), members }
     }
@@ -150,7 +153,7 @@ impl<'a> Patch<'a> {
     }
 
     pub(crate) fn element(&self) -> &'a Element {
-        &self.family.element
+        self.family.element
     }
 
     /// A member's nodes, corners first.
@@ -167,16 +170,12 @@ impl<'a> Patch<'a> {
 
     #[inline]
     pub(crate) fn measure(&self, member: Member) -> Measure {
-        if std::ptr::eq(self.family, &self.space.cells) {
-            self.space.mesh.measures()[member.number as usize]
-        } else {
-            self.simplex(member).measure()
-        }
+        self.family.measures.get(member.number as usize).copied().unwrap_or_else(|| self.simplex(member).measure())
     }
 
     /// The nodes of all members, in rising order.
     pub(crate) fn distinct_nodes(&self) -> Vec<u32> {
-        let mut used = vec![false; self.space.nodes.len()];
+        let mut used = vec![false; self.space.nodes().len()];
         self.members.iter().flat_map(|&member| self.nodes(member)).for_each(|&node| used[node as usize] = true);
         (0..).zip(used).filter_map(|(node, used)| used.then_some(node)).collect()
     }
@@ -187,7 +186,7 @@ impl<'a> Patch<'a> {
     }
 
     fn position(&self, member: Member, site: usize) -> Point {
-        let (nodes, corners) = (&self.space.nodes, &self.nodes(member)[..self.element().corners]);
+        let (nodes, corners) = (self.space.nodes(), &self.nodes(member)[..self.element().corners]);
         if self.space.order == Order::P1 {
             return mean(nodes, corners);
         }

@@ -48,3 +48,23 @@ fn a_file_that_is_too_large_is_refused() {
         assert_refused(&folder, "eval rod.certnet large", "neither text nor");
     }
 }
+
+#[test]
+fn a_table_that_is_larger_than_memory_is_streamed() {
+    const ROWS: u64 = 600_000;
+    let folder = Folder::new();
+    let problem = r#"mesh.box.cells = [8]
+        fields.w = { count = 100, basis = "sine", amplitude = 0.1, decay = 2 }
+        equation = { diffusion = "1 + w", source = 1 }
+        boundary = [{ on = "all", value = 0 }]
+        outputs.middle.point = [0.5]"#;
+    folder.write("wide.toml", problem);
+    let header = format!("{:117}\n", format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({ROWS}, 100), }}"));
+    folder.write("zeros.npy", [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes()].concat());
+    File::options().write(true).open(folder.path("zeros.npy")).unwrap().set_len(128 + ROWS * 800).unwrap();
+    for arguments in ["build wide.toml", "eval wide.certnet zeros.npy -o values.npy"] {
+        let output = folder.under(CAP, &format!("{arguments} --threads 1")).output().unwrap();
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+    assert_eq!(folder.path("values.npy").metadata().unwrap().len(), 128 + ROWS * 8);
+}

@@ -28,16 +28,19 @@ impl Range {
     }
 
     /// The lower end.
+    #[inline]
     pub fn low(self) -> f64 {
         self.low
     }
 
     /// The upper end.
+    #[inline]
     pub fn high(self) -> f64 {
         self.high
     }
 
     /// The value at y = 0.
+    #[inline]
     pub fn centre(self) -> f64 {
         self.centre
     }

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use certnet::answers::{OutputStats, Stats, StatsOptions};
 use certnet::{Source, Surrogate, check_points};
 
-pub(super) use super::arguments::count;
-use super::arguments::real;
+use super::arguments::{count, real};
 use super::points::open_points;
 use crate::text::{columns, counted, limits, listed, number, shares, shortened};
 use crate::{Console, Error, Status};

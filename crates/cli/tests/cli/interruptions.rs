@@ -12,7 +12,7 @@ fn many_points() -> String {
 }
 
 /// Each command that writes files, of which it would replace `out` or `point-1.vtu`.
-const WRITERS: [&str; 12] = [
+const WRITERS: &[&str] = &[
     "new fresh --example chip",
     "build rod.toml -o out",
     "eval rod.certnet points.csv -o out",
@@ -25,12 +25,17 @@ const WRITERS: [&str; 12] = [
     "infer rod.certnet data.csv --draws 50 --warmup 50 -o out",
     "fit runs.toml runs.csv --tol 1 -o out",
     "points runs.toml -o out",
+    #[cfg(feature = "explain")]
+    "explain rod.certnet points.csv --row 1 -o held.csv",
+    #[cfg(feature = "explain")]
+    "pursuit points.csv measured.csv -o out",
 ];
 
 fn folder_with_inputs() -> Folder {
     let folder = Folder::with_rod();
     folder.write("points.csv", "1.5,5\n".repeat(2));
     folder.write("data.csv", "middle,0.5,0.1\n");
+    folder.write("measured.csv", "2.5\n2.5\n");
     folder.write("runs.toml", "parameters.k.range = [0, 40]\nmodel.outputs = ['y']");
     folder.write("runs.csv", String::from_iter((0..40).map(|k| format!("{k}.5,{}\n", k * k))));
     folder.succeed("points runs.toml");
@@ -50,7 +55,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
         "report rod.certnet --draws 100 -o -",
         "--help",
     ];
-    for arguments in printers.into_iter().chain(WRITERS) {
+    for arguments in printers.into_iter().chain(WRITERS.iter().copied()) {
         let (_, writer) = std::io::pipe().unwrap();
         let output = folder.command(arguments).stdout(writer).output().unwrap();
         assert_eq!(
@@ -68,7 +73,7 @@ fn a_failed_write_keeps_the_earlier_files() {
     earlier.iter().for_each(|name| drop(folder.write(name, "earlier")));
     let before = folder.names();
     // With room for 20 blocks, `new` can write its problem file but not its mesh.
-    for (blocks, arguments) in WRITERS.map(|arguments| (0, arguments)).into_iter().chain([(20, WRITERS[0])]) {
+    for (blocks, arguments) in WRITERS.iter().map(|&arguments| (0, arguments)).chain([(20, WRITERS[0])]) {
         let output = folder.under(&format!("ulimit -f {blocks}"), arguments).output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(message.starts_with("error: cannot ") && message.lines().count() == 1, "{arguments}: {message}");

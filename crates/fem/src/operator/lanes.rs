@@ -89,17 +89,6 @@ pub(super) fn add_magnitudes(out: &mut [f64], values: &[f64]) {
     }
 }
 
-/// a · b, in independent lanes.
-#[inline(always)]
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let mut sums = [0.0; LANES];
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-}
-
 /// The largest of zero and the entries of a ∘ b that are not NaN.
 #[inline(always)]
 pub(super) fn largest_product(a: &[f64], b: &[f64]) -> f64 {

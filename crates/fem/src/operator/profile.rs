@@ -13,10 +13,10 @@
 use std::borrow::Cow;
 
 use certnet_affine::Profile;
-use certnet_bound::Bound;
+use certnet_bound::{Bound, dot};
 use faer::MatRef;
 
-use super::lanes::{dot, inner_products, sum_products, vectorised};
+use super::lanes::{inner_products, sum_products, vectorised};
 use super::tile::{Scratch, Tile};
 use super::{FiniteElements, columns, summation_depth};
 use crate::geometry::MARGIN;

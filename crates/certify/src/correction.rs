@@ -19,7 +19,7 @@ use crate::setting::Setting;
 use crate::sizes::Sizes;
 use crate::space::Space;
 use crate::staircase::Staircase;
-use crate::sum::Sum;
+use crate::sum::{Halves, Sum, parity};
 
 /// The most exits that become terms of their own.
 const MAX_EXITS: usize = 500_000;
@@ -29,7 +29,7 @@ const STAIRCASE_SHARE: f64 = 0.3;
 
 /// The terms of p, and how far their sum may be from the exact p.
 pub(crate) struct Corrected {
-    sum: Sum,
+    sums: Halves,
     pub(crate) ledger: Ledger,
     pub(crate) shortfall: Option<Shortfall>,
 }
@@ -73,12 +73,13 @@ pub(crate) fn correct<'a>(
 
     let others: Vec<_> =
         dual.series.set.members().iter().chain(q.iter().chain(&constant).map(|term| &term.0)).collect();
-    let mut sum = Sum::new(basis, setting.operator.parameters(), [&residual.indices, &others]);
+    let empty = Sum::new(basis, setting.operator.parameters(), [&residual.indices, &others]);
+    let mut sums = [empty.clone(), empty];
     for (index, term, weight) in &constant {
-        sum.add(index, weight * functional.constant.terms()[*term].1);
+        sums[parity(index)].add(index, weight * functional.constant.terms()[*term].1);
     }
-    let direct = products::expand(&outputs, &factors(primal), 0.03 * budget, deadline, &mut sum);
-    let correction = products::expand(&residual, &factors(dual.series), 0.8 * budget, deadline, &mut sum);
+    let direct = products::expand(&outputs, &factors(primal), 0.03 * budget, deadline, &mut sums);
+    let correction = products::expand(&residual, &factors(dual.series), 0.8 * budget, deadline, &mut sums);
 
     let mut ledger = Ledger::default();
     ledger.charge(Line::Skipped, staircase.charge + direct.charge + small_exits + correction.charge);
@@ -88,7 +89,7 @@ pub(crate) fn correct<'a>(
     let by_vector = coupling.unlisted.at(&dual_amplitudes, amplitudes);
     ledger.charge(Line::Tail, by_vector.min(at_once + coupling.unlisted.linear_part(&dual_amplitudes, amplitudes)));
     ledger.charge(Line::Rounding, coupling.rounding.at(&dual_amplitudes, amplitudes));
-    Corrected { sum, ledger, shortfall: direct.shortfall.or(correction.shortfall) }
+    Corrected { sums, ledger, shortfall: direct.shortfall.or(correction.shortfall) }
 }
 
 fn factors(series: &Series) -> Factors<'_> {
@@ -122,12 +123,12 @@ fn large_exits(
 impl Corrected {
     /// Adds a constant.
     pub(crate) fn shift(&mut self, offset: f64) {
-        self.sum.add(&MultiIndex::zero(), offset);
+        self.sums[0].add(&MultiIndex::zero(), offset);
     }
 
     /// The coefficient of each index.
     pub(crate) fn into_terms(self) -> Vec<(MultiIndex, f64)> {
-        self.sum.terms().map(|(key, value)| (self.sum.unpack(key), value)).collect()
+        self.sums.iter().flat_map(|sum| sum.terms().map(|(key, value)| (sum.unpack(key), value))).collect()
     }
 
     /// The polynomial of the largest terms, at most `most`, without as many of the smallest as
@@ -139,14 +140,13 @@ impl Corrected {
         tolerance: f64,
         most: usize,
     ) -> (Polynomial, Ledger, Option<Shortfall>) {
-        self.ledger.charge(Line::Rounding, self.sum.rounding());
+        self.ledger.charge(Line::Rounding, self.sums.iter().map(Sum::rounding).sum());
         // The factor leaves room for the upward rounding of the ledger's sums.
         let (spent, allowed) = (self.ledger.total().get(), tolerance * (1.0 - 1e-6));
         let budget = if spent < allowed { allowed - spent } else { 0.1 * spent };
-        let Pruned { kept, charge, is_cut_short } = prune(&mut self.sum, budget, most);
+        let Pruned { kept, charge, is_cut_short } = prune(&mut self.sums, budget, most);
         self.ledger.charge(Line::Dropped, charge);
-        let terms = kept.iter().map(|&(key, value)| (self.sum.unpack(key), value));
         let shortfall = self.shortfall.or(is_cut_short.then_some(Shortfall::Terms));
-        (Polynomial::new(like.basis, dimension, terms), self.ledger, shortfall)
+        (Polynomial::new(like.basis, dimension, kept), self.ledger, shortfall)
     }
 }

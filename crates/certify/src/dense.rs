@@ -30,6 +30,11 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64>
     out
 }
 
+/// The fewest items for one thread, in a loop of this many operations in all.
+pub(crate) fn shortest_run(work: usize) -> usize {
+    if work < 1 << 19 { usize::MAX } else { 1 }
+}
+
 /// The listed columns, side by side.
 pub(crate) fn gather(matrix: &Mat<f64>, columns: impl ExactSizeIterator<Item = usize>) -> Mat<f64> {
     let mut out = Mat::zeros(matrix.nrows(), columns.len());

@@ -5,20 +5,22 @@
 //! 1 / s_t² = Σ_μ |d_tμ| the result is at most the sum of all |d_tμ|, and well below it if there are many variables.
 
 use certnet_bound::Bound;
+use certnet_gpc::MultiIndex;
 use faer::Mat;
 use hashbrown::HashMap;
+use rayon::prelude::*;
 
 use crate::UNDERFLOW;
 use crate::dense::{largest_first, row_sums};
 use crate::forms::tail_forms;
 use crate::histogram::Histogram;
-use crate::sum::{Key, Sum};
+use crate::sum::{Halves, Key, Sum};
 
 /// The most t and μ in the Gram form. Terms with a rarer one are charged at their absolute value.
-const MAX_SIDES: [usize; 2] = [160, 768];
+const MAX_SIDES: [usize; 2] = [160, 512];
 
 pub(crate) struct Pruned {
-    pub(crate) kept: Vec<(Key, f64)>,
+    pub(crate) kept: Vec<(MultiIndex, f64)>,
     /// Bounds the sum of the other terms on the cube.
     pub(crate) charge: Bound,
     /// Whether the number of terms forced that above the budget.
@@ -26,19 +28,26 @@ pub(crate) struct Pruned {
 }
 
 /// Drops as many of the smallest terms as `budget` allows, and more if over `most` are left.
-pub(crate) fn prune(sum: &mut Sum, budget: f64, most: usize) -> Pruned {
+pub(crate) fn prune(sums: &mut Halves, budget: f64, most: usize) -> Pruned {
     // Most terms are surely dropped, and need no sorting.
-    let threshold = Histogram::of(sum.terms().map(|term| term.1), budget).within_budget();
-    let (tiny, mut kept): (Vec<_>, Vec<_>) = sum.terms().partition(|term| term.1.abs() < threshold);
-    let tiny = bound(sum, &tiny);
+    let sizes = |sum: &Sum| Histogram::of(sum.terms().map(|term| term.1), budget);
+    let (even, odd) = rayon::join(|| sizes(&sums[0]), || sizes(&sums[1]));
+    let threshold = even.joined(&odd).within_budget();
+    let split = |(half, sum): (usize, &mut Sum)| {
+        let (tiny, kept): (Vec<_>, Vec<_>) = sum.terms().partition(|term| term.1.abs() < threshold);
+        (bound(sum, &tiny), Vec::from_iter(kept.into_iter().map(|(key, value)| ((half, key), value))))
+    };
+    let (tiny, kept): (Vec<Bound>, Vec<_>) = sums.par_iter_mut().enumerate().map(split).unzip();
+    let (tiny, mut kept) = (tiny[0] + tiny[1], kept.concat());
     kept.sort_unstable_by_key(|term| term.1.abs().to_bits());
     let mut total = tiny.get();
-    let fits = |term: &&(Key, f64)| {
+    let fits = |term: &&(_, f64)| {
         total += term.1.abs();
         total <= budget
     };
     let (affordable, needed) = (kept.iter().take_while(fits).count(), kept.len().saturating_sub(most));
     let charge = tiny + Bound::sum_abs(kept.drain(..affordable.max(needed)).map(|term| term.1));
+    let kept = kept.into_iter().map(|((half, key), value)| (sums[half].unpack(key), value)).collect();
     Pruned { kept, charge, is_cut_short: needed > affordable }
 }
 

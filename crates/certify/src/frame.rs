@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use certnet_bound::Bound;
-use faer::Mat;
+use faer::{Mat, MatMut};
 
 use crate::dense::weighted_sum;
 use crate::gram::Gram;
@@ -64,7 +64,8 @@ impl Frame {
         };
         frame.append(setting, terms.len(), &|batch, block| {
             block.fill(0.0);
-            terms[batch].iter().enumerate().for_each(|(at, term)| term.1.add_to(block.col_as_slice_mut(at), 1.0));
+            let columns = block.chunks_mut(setting.operator.unknowns());
+            terms[batch].iter().zip(columns).for_each(|(term, column)| term.1.add_to(column, 1.0));
         });
         frame.whitened.update(&vec![1.0; terms.len()], 0.0);
         frame
@@ -122,7 +123,8 @@ impl Frame {
         self.pairs.extend(&new);
         new.iter().for_each(|&(t, a)| self.kept[t].push(a));
         self.append(setting, new.len(), &|batch, block| {
-            setting.operator.apply(space.vectors.as_ref(), &new[batch], block.as_mut());
+            let block = MatMut::from_column_major_slice_mut(block, setting.operator.unknowns(), batch.len());
+            setting.operator.apply(space.vectors.as_ref(), &new[batch], block);
         });
         let factors = self.pairs.iter().map(|&(_, a)| sizes.amplitudes[a].get());
         self.whitened.update(&Vec::from_iter(std::iter::repeat_n(1.0, self.loads).chain(factors)), slack);
@@ -142,18 +144,21 @@ impl Frame {
     }
 
     /// Whitens the last `count` columns, which `make` writes to a block a few at a time, and puts them in their places.
-    fn append(&mut self, setting: &Setting<'_>, count: usize, make: &dyn Fn(Range<usize>, &mut Mat<f64>)) {
+    fn append(&mut self, setting: &Setting<'_>, count: usize, make: &dyn Fn(Range<usize>, &mut [f64])) {
         if count == 0 {
             return;
         }
         // Equal batches, of whole SIMD tiles.
         let width = count.div_ceil(count.div_ceil(BATCH)).next_multiple_of(16).min(count);
-        let mut block = Mat::zeros(setting.operator.unknowns(), width);
+        // Fresh zeros cost nothing until the threads write to them.
+        let length = setting.operator.unknowns();
+        let mut block = vec![0.0; length * width];
         for first in (0..count).step_by(width) {
-            block.truncate(block.nrows(), width.min(count - first));
-            make(first..first + block.ncols(), &mut block);
-            setting.whiten(block.as_mut());
-            self.whitened.push(&mut block);
+            let batch = first..count.min(first + width);
+            let block = &mut block[..length * batch.len()];
+            make(batch.clone(), block);
+            setting.whiten(MatMut::from_column_major_slice_mut(block, length, batch.len()));
+            self.whitened.push(block);
         }
         let (mut order, mut moved) = (Vec::from_iter(0..self.pairs.len()), Vec::from_iter(0..self.columns()));
         order.sort_by_key(|&at| self.pairs[at].0);

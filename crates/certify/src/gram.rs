@@ -44,10 +44,10 @@ impl Gram {
     }
 
     /// Adds the columns of `block`, rounded as [`Panel::rounding`] says, under the next numbers.
-    pub(crate) fn push(&mut self, block: &mut Mat<f64>) {
-        let numbers = self.numbers.len()..self.numbers.len() + block.ncols();
+    pub(crate) fn push(&mut self, block: &[f64]) {
+        let numbers = self.numbers.len()..self.numbers.len() + block.len() / self.length;
         self.numbers.extend(numbers.clone());
-        self.panels.push((Panel::round(block), numbers));
+        self.panels.push((Panel::round(block, self.length), numbers));
     }
 
     /// Gives column k the number `moved[k]`, and makes room in H for the columns that are new.

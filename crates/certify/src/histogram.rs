@@ -34,6 +34,12 @@ impl Histogram {
         *bin = (bin.0 + copies * size, bin.1 + copies);
     }
 
+    /// The numbers of this histogram and of another with the same budget.
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        let bins = std::array::from_fn(|at| (self.bins[at].0 + other.bins[at].0, self.bins[at].1 + other.bins[at].1));
+        Self { bins, ..*self }
+    }
+
     fn lower_edge(&self, bin: usize) -> f64 {
         f64::from_bits((self.first + bin as u64) << SHIFT)
     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
+use rayon::prelude::*;
 
-use crate::dense::{add_scaled, gather};
+use crate::dense::{add_scaled, gather, shortest_run};
 use crate::frame::Frame;
 use crate::series::Series;
 use crate::terms::{Part, Terms};
@@ -43,12 +44,15 @@ impl Mixes {
         for parts in loads.chunk_by(|first, second| first.source == second.source) {
             blocks.push(block(parts[0].source..parts[0].source + 1, parts, &|part, entry| entry[0] += part.weight));
         }
-        for (t, parts) in terms.parts.iter().enumerate().filter(|(t, _)| !frame.kept[*t].is_empty()) {
-            blocks.push(block(frame.columns_of(t), parts, &|part, entries| {
+        let of_term = |(t, parts): (usize, &Vec<Part>)| {
+            let add = |part: &Part, entries: &mut [f64]| {
                 let coefficients = series.coefficients.col_as_slice(part.source);
                 entries.iter_mut().zip(&frame.kept[t]).for_each(|(entry, &a)| *entry -= part.weight * coefficients[a]);
-            }));
-        }
+            };
+            (!frame.kept[t].is_empty()).then(|| block(frame.columns_of(t), parts, &add))
+        };
+        let run = shortest_run(terms.rows() * frame.columns());
+        blocks.par_extend(terms.parts.par_iter().enumerate().with_min_len(run).filter_map(of_term));
         Self { blocks }
     }
 

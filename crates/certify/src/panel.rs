@@ -6,8 +6,9 @@ use certnet_bound::Bound;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::traits::ComplexField;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
 
-use crate::dense::dot;
+use crate::dense::{dot, shortest_run};
 use crate::lanes::vectorised;
 
 /// Products run over this many rows at a time. They then stay in the cache, and sums in single precision are short.
@@ -53,52 +54,39 @@ impl Panel {
         Bound::of((CHUNK + 4) as f64 * SINGLE_ROUNDOFF)
     }
 
-    /// The panel nearest to `block`, which then takes its values.
-    pub(crate) fn round(block: &mut Mat<f64>) -> Self {
-        let (length, width) = block.shape();
-        let zeros = |length: usize| {
-            (0..length).step_by(CHUNK).map(|first| vec![0.0; CHUNK.min(length - first) * width]).collect()
+    /// The panel nearest to the columns of this `length` in `block`.
+    pub(crate) fn round(block: &[f64], length: usize) -> Self {
+        let run = shortest_run(block.len());
+        let scales: Vec<f64> = block.par_chunks(length).with_min_len(run).map(scale).collect();
+        let round = |first: usize| {
+            let rows = CHUNK.min(length - first);
+            let (mut entries, mut squares) = (vec![0.0; rows * scales.len()], Vec::new());
+            let mut remainders = vec![0.0; if length <= SHORT { entries.len() } else { 0 }];
+            vectorised(
+                #[inline(always)]
+                || {
+                    let mut held = [0.0; CHUNK];
+                    for (at, (entries, &scale)) in entries.chunks_exact_mut(rows).zip(&scales).enumerate() {
+                        let (values, inverse) = (&block[at * length + first..][..rows], scale.recip());
+                        for ((entry, held), value) in entries.iter_mut().zip(&mut held).zip(values) {
+                            *entry = if (value * inverse).abs() < NEGLIGIBLE { 0.0 } else { (value * inverse) as f32 };
+                            *held = f64::from(*entry);
+                        }
+                        let remainders = remainders.get_mut(at * rows..).unwrap_or_default();
+                        for ((remainder, held), value) in remainders.iter_mut().zip(&mut held).zip(values) {
+                            *remainder = (value * inverse - *held) as f32;
+                            *held += f64::from(*remainder);
+                        }
+                        squares.push(dot(&held[..rows], &held[..rows]));
+                    }
+                },
+            );
+            ((entries, remainders), squares)
         };
-        let (chunks, remainders) = (zeros(length), zeros(if length <= SHORT { length } else { 0 }));
-        let mut panel = Self { scales: Vec::new(), squares: Vec::new(), chunks, remainders };
-        vectorised(
-            #[inline(always)]
-            || {
-                for at in 0..width {
-                    let (values, mut largest) = (block.col_as_slice_mut(at), 0);
-                    for value in &*values {
-                        largest = value.abs().to_bits().max(largest);
-                    }
-                    let exponent = (largest >> 52).clamp(1, 2045);
-                    let (scale, inverse) = (f64::from_bits(exponent << 52), f64::from_bits((2046 - exponent) << 52));
-                    let mut square = 0.0;
-                    for (chunk, values) in values.chunks_mut(CHUNK).enumerate() {
-                        let entries = &mut panel.chunks[chunk][at * values.len()..];
-                        for (entry, value) in entries.iter_mut().zip(&*values) {
-                            let scaled = value * inverse;
-                            *entry = if scaled.abs() < NEGLIGIBLE { 0.0 } else { scaled as f32 };
-                        }
-                        if let Some(remainders) = panel.remainders.get_mut(chunk) {
-                            for ((remainder, &entry), value) in
-                                remainders[at * values.len()..].iter_mut().zip(&*entries).zip(values.iter_mut())
-                            {
-                                *remainder = (*value * inverse - f64::from(entry)) as f32;
-                                *value = (f64::from(entry) + f64::from(*remainder)) * scale;
-                            }
-                        } else {
-                            values
-                                .iter_mut()
-                                .zip(&*entries)
-                                .for_each(|(value, &entry)| *value = f64::from(entry) * scale);
-                        }
-                        square += dot(values, values);
-                    }
-                    panel.scales.push(scale);
-                    panel.squares.push(square);
-                }
-            },
-        );
-        panel
+        let firsts = (0..length).into_par_iter().step_by(CHUNK).with_min_len(run);
+        let ((chunks, remainders), squares): (_, Vec<Vec<f64>>) = firsts.map(round).collect();
+        let square = |(at, scale): (usize, &f64)| squares.iter().map(|chunk| chunk[at]).sum::<f64>() * (scale * scale);
+        Self { squares: scales.iter().enumerate().map(square).collect(), scales, chunks, remainders }
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -169,6 +157,21 @@ impl Panel {
     }
 }
 
+/// The power of two at or below the largest of `values`, within the range in which its inverse is normal.
+fn scale(values: &[f64]) -> f64 {
+    let largest = vectorised(
+        #[inline(always)]
+        || {
+            let mut largest = 0;
+            for value in values {
+                largest = value.abs().to_bits().max(largest);
+            }
+            largest
+        },
+    );
+    f64::from_bits((largest >> 52).clamp(1, 2045) << 52)
+}
+
 /// Room for [`widen`]. The padding keeps columns from sharing cache sets.
 fn buffer(width: usize) -> Mat<f64> {
     Mat::zeros(CHUNK + 8, width)
@@ -185,7 +188,7 @@ fn widen<'b>(panels: &[&Panel], chunk: usize, buffer: &'b mut Mat<f64>) -> MatRe
                     *value = f64::from(entry);
                 }
             }
-            let remainders = panels.iter().filter_map(|panel| panel.remainders.get(chunk));
+            let remainders = panels.iter().map(|panel| &panel.remainders[chunk]);
             for (at, entries) in remainders.flat_map(|remainders| remainders.chunks_exact(rows)).enumerate() {
                 for (value, &entry) in buffer.col_as_slice_mut(at).iter_mut().zip(entries) {
                     *value += f64::from(entry);

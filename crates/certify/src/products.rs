@@ -10,18 +10,17 @@ use rayon::prelude::*;
 use crate::Shortfall;
 use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
 use crate::histogram::Histogram;
-use crate::sum::{Packed, Sum, branches};
+use crate::lanes::vectorised;
+use crate::sum::{Halves, Packed, Sum, branches, parity};
 
 /// Left factors of similar size share a block, which meets only the right factors that matter to it.
 const BLOCK: usize = 32;
-/// The multiplications that one pass over the blocks may take.
-const MAX_PASS_WORK: usize = 1 << 35;
+/// The multiplications that one pass over the blocks of one parity may take.
+const MAX_PASS_WORK: usize = 1 << 34;
 /// The additions of the first pass. Each later pass triples their total, while the limits allow.
 const FIRST_PASS: usize = 1 << 21;
 /// A sum stops growing near this many distinct terms, which take about 1 GB.
 const MAX_TERMS: usize = 16_000_000;
-/// A pass with more additions than the first is shared among this many sums, whatever the number of threads.
-const SHARDS: usize = 2;
 
 /// A vector-valued polynomial: one index for each column.
 pub(crate) struct Factors<'a> {
@@ -55,7 +54,7 @@ impl Products {
         let masks: Vec<u64> = self.right.iter().map(|b| b.branching).collect();
         let (mut small, mut large) = (0.0, Vec::new());
         let mut rest = vec![0.0; masks.len()];
-        crate::lanes::vectorised(
+        vectorised(
             #[inline(always)]
             || {
                 for (column, &a) in self.left.iter().enumerate() {
@@ -87,76 +86,106 @@ impl Products {
     }
 }
 
-/// Adds the products to `sum`, except small ones whose absolute values total about `budget`.
-pub(crate) fn expand(
-    left: &Factors<'_>,
-    right: &Factors<'_>,
-    budget: f64,
-    deadline: Instant,
-    sum: &mut Sum,
-) -> Skipped {
-    let (blocks, never_formed) = plan(left.vectors, right.vectors, budget / 3.0);
-    let [lefts, rights] = [left, right].map(|side| Vec::from_iter(side.indices.iter().map(|index| sum.pack(index))));
-    let form = |block: &Block| Products {
-        left: block.left.iter().map(|&nu| lefts[nu]).collect(),
-        right: block.right.iter().map(|&mu| rights[mu]).collect(),
-        values: product(
-            gather(right.vectors, block.right.iter().copied()).transpose(),
-            gather(left.vectors, block.left.iter().copied()).as_ref(),
-        ),
-    };
-    let mut histogram = Histogram::new((budget - never_formed.get()).max(budget / 3.0));
-    let stride = blocks.len().div_ceil(16).max(1);
-    for block in blocks.iter().skip(stride / 2).step_by(stride) {
-        form(block).for_each_from(
-            0.0,
-            #[inline(always)]
-            |products| {
-                products
-                    .iter()
-                    .for_each(|&(a, b, value)| histogram.add(value / a.branches(b), stride as f64 * a.branches(b)));
-            },
-        );
-    }
-    let wanted = histogram.within_budget();
+/// The products that belong to one half of a sum.
+struct Half<'a> {
+    sides: [&'a Factors<'a>; 2],
+    packed: [Vec<Packed>; 2],
+    blocks: Vec<Block>,
+    sum: &'a mut Sum,
+}
 
-    // Adds the products whose terms are from `floor` up to `ceiling` in size, and sums the products below.
-    // Every pass computes the same values.
-    let pass = |shard: usize, shards: usize, floor: f64, ceiling: f64, sum: &mut Sum| -> Bound {
-        let charges = blocks.iter().skip(shard).step_by(shards).map(|block| {
-            let small = form(block).for_each_from(
+impl<'a> Half<'a> {
+    /// The left factors of each of the `blocks` have one parity.
+    fn new(sides: [&'a Factors<'a>; 2], blocks: &[Block], (half, sum): (usize, &'a mut Sum)) -> Self {
+        let parities: Vec<usize> = sides[1].indices.iter().map(|index| parity(index)).collect();
+        let own_part = |block: &Block| {
+            let wanted = half ^ parity(sides[0].indices[block.left[0]]);
+            let right: Vec<usize> = block.right.iter().copied().filter(|&mu| parities[mu] == wanted).collect();
+            (!right.is_empty()).then(|| Block { left: block.left.clone(), right })
+        };
+        let packed = sides.map(|side| Vec::from_iter(side.indices.iter().map(|index| sum.pack(index))));
+        Self { sides, packed, blocks: blocks.iter().filter_map(own_part).collect(), sum }
+    }
+
+    fn form(&self, block: &Block) -> Products {
+        let [left, right] = [(0, &block.left), (1, &block.right)].map(|(side, listed)| {
+            let vectors = gather(self.sides[side].vectors, listed.iter().copied());
+            (listed.iter().map(|&at| self.packed[side][at]).collect(), vectors)
+        });
+        Products { left: left.0, right: right.0, values: product(right.1.transpose(), left.1.as_ref()) }
+    }
+
+    /// The sizes of the terms, from a few blocks.
+    fn sample(&self, budget: f64) -> Histogram {
+        let (mut histogram, stride) = (Histogram::new(budget), self.blocks.len().div_ceil(16).max(1));
+        for block in self.blocks.iter().skip(stride / 2).step_by(stride) {
+            self.form(block).for_each_from(
+                0.0,
+                #[inline(always)]
+                |products| {
+                    for &(a, b, value) in &*products {
+                        histogram.add(value / a.branches(b), stride as f64 * a.branches(b));
+                    }
+                },
+            );
+        }
+        histogram
+    }
+
+    /// Adds the products whose terms are from `floor` up to `ceiling` in size, and bounds the sum of those below.
+    /// Every pass computes the same values.
+    fn pass(&mut self, floor: f64, ceiling: f64) -> Bound {
+        let mut below = Bound::ZERO;
+        for block in &self.blocks {
+            let small = self.form(block).for_each_from(
                 floor,
                 #[inline(always)]
                 |products| {
                     if ceiling.is_finite() {
                         products.retain(|&(a, b, value)| value.abs() < ceiling * a.branches(b));
                     }
-                    sum.add_products(products);
+                    self.sum.add_products(products);
                 },
             );
-            Bound::after_rounding(small, block.left.len() + block.right.len())
-        });
-        charges.sum()
+            below += Bound::after_rounding(small, block.left.len() + block.right.len());
+        }
+        below
+    }
+}
+
+/// Adds the products to `sums`, except small ones whose absolute values total about `budget`.
+pub(crate) fn expand(
+    left: &Factors<'_>,
+    right: &Factors<'_>,
+    budget: f64,
+    deadline: Instant,
+    sums: &mut Halves,
+) -> Skipped {
+    let plan_for = |half: usize| {
+        let listed: Vec<usize> = (0..left.indices.len()).filter(|&nu| parity(left.indices[nu]) == half).collect();
+        plan(left.vectors, &listed, right.vectors, budget / 6.0)
     };
+    let ((mut blocks, even), (others, odd)) = rayon::join(|| plan_for(0), || plan_for(1));
+    blocks.extend(others);
+    let (never_formed, rest) = (even + odd, (budget - (even + odd).get()).max(budget / 3.0));
+    let start_half = |half| {
+        let half = Half::new([left, right], &blocks, half);
+        (half.sample(rest), half)
+    };
+    let (samples, mut halves): (Vec<_>, Vec<_>) = sums.par_iter_mut().enumerate().map(start_half).unzip();
+    let histogram = samples[0].joined(&samples[1]);
+    let wanted = histogram.within_budget();
+
     let (mut ceiling, mut done, mut additions) = (f64::INFINITY, 0, FIRST_PASS);
     loop {
         let (start, floor) = (Instant::now(), wanted.max(histogram.keeping(additions)));
-        let below = if additions == FIRST_PASS {
-            pass(0, 1, floor, ceiling, sum)
-        } else {
-            let mut others: Vec<Sum> = (1..SHARDS).map(|_| sum.sibling()).collect();
-            let sums: Vec<&mut Sum> = [&mut *sum].into_iter().chain(&mut others).collect();
-            let charges: Vec<Bound> =
-                sums.into_par_iter().enumerate().map(|(shard, sum)| pass(shard, SHARDS, floor, ceiling, sum)).collect();
-            others.into_iter().for_each(|other| sum.absorb(other));
-            charges.into_iter().sum()
-        };
+        let below: Vec<Bound> = halves.par_iter_mut().map(|half| half.pass(floor, ceiling)).collect();
         // As many more additions as the time allows at this pass's rate, with a margin for the growing table.
         let time = deadline.saturating_duration_since(Instant::now()).div_duration_f64(start.elapsed());
         let more = ((0.7 * time * (additions - done) as f64) as usize).min(2 * additions);
         let shortfall = if floor <= wanted {
             None
-        } else if 2 * sum.len() > MAX_TERMS {
+        } else if 2 * halves.iter().map(|half| half.sum.len()).sum::<usize>() > MAX_TERMS {
             Some(Shortfall::Memory)
         } else if time < 1.5 || more < additions / 8 {
             Some(Shortfall::Time)
@@ -164,15 +193,15 @@ pub(crate) fn expand(
             (ceiling, done, additions) = (floor, additions, additions + more);
             continue;
         };
-        return Skipped { charge: never_formed + below, shortfall };
+        return Skipped { charge: never_formed + below[0] + below[1], shortfall };
     }
 }
 
-/// The blocks to multiply, and a bound on Σ |a_ν · b_μ| over the other pairs, which is about `budget`.
-fn plan(left: &Mat<f64>, right: &Mat<f64>, budget: f64) -> (Vec<Block>, Bound) {
+/// The blocks to multiply for the `listed` left factors, and a bound on Σ |a_ν · b_μ| over the other pairs, which is about `budget`.
+fn plan(left: &Mat<f64>, listed: &[usize], right: &Mat<f64>, budget: f64) -> (Vec<Block>, Bound) {
     let amplitudes = numbers(&row_sums(right));
-    let sizes: Vec<f64> = (0..left.ncols()).map(|nu| absolute_dot(left.col_as_slice(nu), &amplitudes)).collect();
-    let order = largest_first(&sizes);
+    let sizes: Vec<f64> = listed.iter().map(|&nu| absolute_dot(left.col_as_slice(nu), &amplitudes)).collect();
+    let order: Vec<usize> = largest_first(&sizes).into_iter().map(|at| listed[at]).collect();
     // Wider blocks keep the table of charges small.
     let width = BLOCK.max((left.ncols() * right.ncols()) >> 24);
     let mut magnitudes = Mat::zeros(left.nrows(), order.len().div_ceil(width));

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use certnet_affine::Entries;
 use faer::Mat;
+use rayon::prelude::*;
 
+use crate::dense::shortest_run;
 use crate::setting::Setting;
 
 /// The *depth* of an entry (b, a) is for how many groups of terms it is known, strongest first, and always for term 0.
@@ -31,7 +33,8 @@ impl Projection {
         depth: &dyn Fn(usize, usize) -> usize,
     ) {
         let (height, width, is_symmetric) = (left.ncols(), right.ncols(), std::ptr::eq(left, right));
-        self.matrices.iter_mut().for_each(|matrix| matrix.resize_with(height, width, |_, _| 0.0));
+        let run = shortest_run(8 * self.matrices.len() * height * width);
+        self.matrices.par_iter_mut().with_min_len(run).for_each(|matrix| matrix.resize_with(height, width, |_, _| 0.0));
         self.levels.resize_with(height, width, |_, _| 0);
         let mut lacking = BTreeMap::<_, Vec<_>>::new();
         for a in 0..width {

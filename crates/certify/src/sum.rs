@@ -65,6 +65,16 @@ pub(crate) fn branches(a: u64, b: u64) -> f64 {
     f64::from_bits(u64::from(1023 + (a & b).count_ones()) << 52)
 }
 
+/// The terms of even and of odd total degree. In both bases a product has the parity of its factors together, so two
+/// threads can fill the halves without sharing a term.
+pub(crate) type Halves = [Sum; 2];
+
+/// The half that an index belongs to.
+pub(crate) fn parity(index: &MultiIndex) -> usize {
+    index.total_degree() as usize % 2
+}
+
+#[derive(Clone)]
 pub(crate) struct Sum {
     basis: Basis,
     slots: Vec<Slot>,
@@ -103,17 +113,8 @@ impl Sum {
             }
         }
         let tails = IndexSet::from_iter([MultiIndex::zero()]);
-        Self::empty(basis, slots, slot_of, tails)
-    }
-
-    fn empty(basis: Basis, slots: Vec<Slot>, slot_of: Vec<Option<usize>>, tails: IndexSet) -> Self {
         let (tail_products, tail_terms, terms, queue) = Default::default();
         Self { basis, slots, slot_of, tails, tail_products, tail_terms, terms, queue, partial_sums: 0.0, additions: 0 }
-    }
-
-    /// An empty sum that understands the factors packed so far.
-    pub(crate) fn sibling(&self) -> Self {
-        Self::empty(self.basis, self.slots.clone(), self.slot_of.clone(), self.tails.clone())
     }
 
     /// The number of distinct indices.
@@ -229,16 +230,6 @@ impl Sum {
             }
         }
         self.partial_sums += partial_sums;
-    }
-
-    /// Adds a sibling.
-    pub(crate) fn absorb(&mut self, other: Self) {
-        let tails: Vec<usize> = other.tails.members().iter().map(|tail| self.tails.insert(tail)).collect();
-        self.terms.reserve(other.len(), |term| term.0.mixed());
-        self.queue.extend(other.terms.iter().map(|&(key, value)| (Key { tail: tails[key.tail], ..key }, value)));
-        self.settle();
-        self.partial_sums += other.partial_sums;
-        self.additions += other.additions + 1;
     }
 
     /// The total error of the additions.

@@ -2,8 +2,9 @@
 
 use certnet_gpc::{IndexSet, MultiIndex};
 use faer::Mat;
+use rayon::prelude::*;
 
-use crate::dense::{add_scaled, gather, product};
+use crate::dense::{add_scaled, gather, product, shortest_run};
 
 /// One summand of the term numbered `row`. `source` numbers a term l of the load, or a member μ of the set.
 #[derive(Clone, Copy)]
@@ -42,10 +43,17 @@ impl Terms {
                 add_scaled(projected.col_as_slice_mut(part.row), part.weight, loads.col_as_slice(part.source));
             }
         }
-        for (matrix, parts) in matrices.iter().zip(&self.parts).filter(|(_, parts)| !parts.is_empty()) {
-            let images = product(matrix.as_ref(), gather(coefficients, parts.iter().map(|part| part.source)).as_ref());
-            for (at, part) in parts.iter().enumerate() {
-                add_scaled(projected.col_as_slice_mut(part.row), -part.weight, images.col_as_slice(at));
+        let multiply = |&(matrix, parts): &(&Mat<f64>, &Vec<Part>)| {
+            product(matrix.as_ref(), gather(coefficients, parts.iter().map(|part| part.source)).as_ref())
+        };
+        let terms: Vec<_> = matrices.iter().zip(&self.parts).filter(|(_, parts)| !parts.is_empty()).collect();
+        for wave in terms.chunks(8) {
+            let work = wave.iter().map(|(matrix, parts)| matrix.nrows() * matrix.ncols() * parts.len()).sum();
+            let images: Vec<_> = wave.par_iter().with_min_len(shortest_run(work)).map(multiply).collect();
+            for ((_, parts), images) in wave.iter().zip(images) {
+                for (at, part) in parts.iter().enumerate() {
+                    add_scaled(projected.col_as_slice_mut(part.row), -part.weight, images.col_as_slice(at));
+                }
             }
         }
         projected

@@ -127,15 +127,13 @@ fn check_single_precision(length: usize) {
     let mut random = ChaCha8Rng::seed_from_u64(3);
     let common: Vec<f64> = (0..length).map(|_| random.random_range(0.0..1.0)).collect();
     let mut gram = Gram::new(length);
-    let blocks = [3, 20, 9].map(|width| {
-        let mut block = Mat::from_fn(length, width, |i, _| 1e40 * (common[i] + random.random_range(-1e-5..1e-5)));
-        let given = block.clone();
-        gram.push(&mut block);
-        assert!((&block - &given).norm_l2() <= Panel::rounding(length).get() * block.norm_l2());
-        block
-    });
-    let columns: Vec<_> = blocks.iter().flat_map(Mat::col_iter).rev().collect();
-    gram.renumber(&Vec::from_iter((0..columns.len()).rev()));
+    let given: Vec<f64> =
+        (0..32 * length).map(|i| 1e40 * (common[i % length] + random.random_range(-1e-5..1e-5))).collect();
+    [0..3, 3..23, 23..32].into_iter().for_each(|part| gram.push(&given[part.start * length..part.end * length]));
+    gram.renumber(&Vec::from_iter((0..32).rev()));
+    let (held, given) = (gram.combine(&Mat::identity(32, 32)), MatRef::from_column_major_slice(&given, length, 32));
+    assert!((&held - given.reverse_cols()).norm_l2() <= Panel::rounding(length).get() * held.norm_l2());
+    let columns: Vec<_> = held.col_iter().collect();
     // The second round needs double precision, and takes the products again.
     for (slack, is_single) in [(1e43, true), (1e35, false)] {
         gram.update(&[1.0; 32], slack);

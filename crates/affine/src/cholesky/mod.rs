@@ -91,19 +91,13 @@ impl Cholesky {
         let size = self.structure.size();
         // Wide tiles pay only where a row of the tile meets many entries of the factor.
         let widest = if self.values.len() < 8 * size { 8 } else { 32 };
-        let width = block.ncols().div_ceil(rayon::current_num_threads()).next_power_of_two().clamp(8, widest);
-        let (mut tiles, mut rest) = (Vec::new(), block.subrows_mut(0, size));
-        while rest.ncols() > 0 {
-            let columns = width.min(rest.ncols());
-            let (tile, others) = rest.split_at_col_mut(columns);
-            tiles.push(tile);
-            rest = others;
-        }
-        let batch = tiles.len().div_ceil(rayon::current_num_threads()).max(1);
-        tiles.par_chunks_mut(batch).for_each(|tiles| {
+        let share = block.ncols().div_ceil(rayon::current_num_threads()).max(1).next_multiple_of(8);
+        block.subrows_mut(0, size).par_col_chunks_mut(share).for_each(|mut columns| {
             let mut buffer = self.structure.idle_buffers().pop().unwrap_or_default();
-            for tile in tiles {
-                Arch::new().dispatch(Tile { factor: self, block: tile.rb_mut(), sweep, buffer: &mut buffer });
+            for first in (0..columns.ncols()).step_by(widest) {
+                let width = widest.min(columns.ncols() - first);
+                let block = columns.rb_mut().subcols_mut(first, width);
+                Arch::new().dispatch(Tile { factor: self, block, sweep, buffer: &mut buffer });
             }
             self.structure.idle_buffers().push(buffer);
         });

@@ -132,7 +132,8 @@ mod tests {
     #[test]
     fn a_solver_that_rounds_or_swaps_its_data_fails() {
         assert_eq!(compare(&solve).unwrap().verdict(), Verdict::Holds);
-        let wrong: [fn(&[f64]) -> Result<Solution>; 2] =
+        type Solver = fn(&[f64]) -> Result<Solution>;
+        let wrong: [Solver; 2] =
             [|row| solve(&[row[0], row[1]].map(|entry| f64::from(entry as f32))), |row| solve(&[row[1], row[0]])];
         assert!(wrong.iter().all(|solve| compare(solve).unwrap().verdict() == Verdict::Fails));
     }

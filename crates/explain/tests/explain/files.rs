@@ -25,7 +25,12 @@ fn resampling_model() -> Model {
         node("Div d e f", &[]),
         node("Gather f starts y", &[]),
     ];
-    let whole = |name, values: &[i32]| Tensor::new(name, &[values.len()], values);
+    // One byte for each number keeps the changed models small.
+    let whole = |name, values: &[i32]| Tensor {
+        raw_data: None,
+        int32_data: values.into(),
+        ..Tensor::new(name, &[values.len()], values)
+    };
     let mut constants =
         [("starts", 0), ("ends", 4), ("axes", 3), ("steps", 2)].map(|(name, n)| whole(name, &[n])).to_vec();
     constants.push(whole("pads", &[0, 0, 1, 0, 0, 0, 0, 2]));

@@ -129,7 +129,8 @@ impl Plot {
 impl Series {
     fn key(&self) -> Key {
         let shape = match self.shape {
-            Shape::Line | Shape::LineWithPoints => "solid",
+            Shape::Line => "solid",
+            Shape::LineWithPoints => "beaded",
             Shape::Points => "dot",
             Shape::Area => "block",
             Shape::Slope(_) | Shape::Vertical => "dashed",

@@ -20,7 +20,7 @@ mod sums;
 pub use bound::{Bound, UNIT_ROUNDOFF};
 pub use interval::Interval;
 pub use ledger::{Ledger, Line};
-pub use sums::{dot, sum_pairs};
+pub use sums::{add_scaled, dot, sum_pairs};
 
 /// An error as seen on samples. The true error may be larger.
 #[derive(Clone, Copy, Debug, PartialEq)]

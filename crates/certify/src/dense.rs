@@ -1,7 +1,7 @@
 //! Small tools for dense arrays. Their results do not depend on the number of threads.
 
-pub(crate) use certnet_bound::dot;
 use certnet_bound::{Bound, sum_pairs};
+pub(crate) use certnet_bound::{add_scaled, dot};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rand::RngExt;
@@ -56,12 +56,6 @@ pub(crate) fn row_sums(matrix: &Mat<f64>) -> Vec<Bound> {
         sums.iter_mut().zip(matrix.col_as_slice(column)).for_each(|(sum, entry)| *sum += entry.abs());
     }
     sums.into_iter().map(|sum| Bound::after_rounding(sum, matrix.ncols())).collect()
-}
-
-/// `target` += `scale` · `source`.
-#[inline(always)]
-pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
-    target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
 }
 
 /// Σ |a_i b_i|, for slices of one length.

@@ -1,6 +1,6 @@
 //! Which terms a polynomial can do without, and a bound on their sum.
 //!
-//! Split each index into its rarest variable and the rest, so that the sum is Σ_t φ_t D_t with D_t = Σ_μ d_tμ φ_μ.
+//! Split each index into one factor t and the rest μ, so that the sum is Σ_t φ_t D_t with D_t = Σ_μ d_tμ φ_μ.
 //! For any scales s_t, Cauchy-Schwarz bounds it by √(Σ 1 / s_t²) ‖(s_t D_t)‖₂, and that norm has a Gram form. With
 //! 1 / s_t² = Σ_μ |d_tμ| the result is at most the sum of all |d_tμ|, and well below it if there are many variables.
 
@@ -16,7 +16,7 @@ use crate::forms::tail_forms;
 use crate::histogram::Histogram;
 use crate::sum::{Halves, Key, Sum};
 
-/// The most t and μ in the Gram form. Terms with a rarer one are charged at their absolute value.
+/// The most t and μ in the Gram form. Terms with a lighter one are charged at their absolute value.
 const MAX_SIDES: [usize; 2] = [160, 512];
 
 pub(crate) struct Pruned {

@@ -145,7 +145,7 @@ impl Sum {
         )
     }
 
-    /// Splits any index so far into the factor of one of its rarest variables and the rest.
+    /// Splits any index so far into the factor of one rare variable and the rest.
     pub(crate) fn splitter(&mut self) -> impl Fn(Key) -> [Key; 2] + use<> {
         let count = self.tails.len();
         let split_tail = |tail: usize| {

@@ -1,12 +1,12 @@
 //! Karhunen-Loève modes by Nyström's method, on a quadrature rule whose size does not depend on the mesh.
 
-use certnet_bound::dot;
+use certnet_bound::{add_scaled, dot};
 use faer::Mat;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use crate::quadrature::condense;
-use crate::spectrum::{Spectrum, add_scaled};
+use crate::spectrum::Spectrum;
 use crate::{Covariance, Point};
 
 /// Eigenvalues whose ratio is within this of one count as equal, since rounding could mix their modes.

@@ -5,7 +5,7 @@
 //! Here there is only + − × ÷ and √, in a fixed order: Householder's reduction, then QR steps with Wilkinson's shift
 //! (Golub and Van Loan, section 8.3).
 
-use certnet_bound::dot;
+use certnet_bound::{add_scaled, dot};
 use faer::Mat;
 use pulp::Arch;
 use rayon::prelude::*;
@@ -95,14 +95,6 @@ impl Spectrum {
 #[inline(always)]
 fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(kernel)
-}
-
-/// `target` += `scale` · `source`.
-#[inline(always)]
-pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += scale * source;
-    }
 }
 
 /// The diagonal, and the entries beside it, after the reflections, which are left in `matrix`.

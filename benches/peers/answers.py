@@ -85,7 +85,7 @@ def inference(folder: str) -> None:
     certnet("build", problem, "--tol", 1e-4)
     data.write_text("output,value,sigma\npatch,0.066,0.001\n")
     infer = partial(certnet, "infer", problem.with_suffix(".certnet"), data)
-    found = infer()["parameters"]
+    found = infer()["parameters"].values()
     ours = min(parameter["effective_samples"] for parameter in found) / seconds(infer)
     result = chaos(problem.with_suffix(".certnet"), 5)
     link = ot.ComposedFunction(ot.SymbolicFunction(["g"], ["g", "0.001"]), result.getMetaModel())

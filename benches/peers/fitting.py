@@ -8,6 +8,8 @@ soon as it meets the error on those very points, and gets the best of three set-
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,12 @@ import Tasmanian
 
 Function = Callable[[Array], Array]
 MAX_RUNS = 10_000
+
+ot.TBB.Disable()
+ot.Log.Show(ot.Log.NONE)
+# By default LARS can give up after a few terms.
+for key in ("MaximumErrorFactor", "MaximumError"):
+    ot.ResourceMap.SetAsScalar(f"LeastSquaresMetaModelSelection-{key}", 1e12)
 
 
 def scaled(function: Callable[..., Any], *ranges: tuple[float, float]) -> tuple[Function, int]:
@@ -134,7 +142,7 @@ def first_under(levels: tuple[float, ...], builds: Iterator[tuple[int, float]]) 
     return found
 
 
-def compare(name: str, case: Case) -> None:
+def compare(name: str, case: Case) -> Iterator[dict[str, object]]:
     ours = first_under(case.levels, case.ours())
     setups = [("rleja", 1)] if case.dimension == 100 else [("rleja", 1), ("leja", 1), ("leja", 4)]
     peers = [first_under(case.levels, case.tasmanian(*setup)) for setup in setups]
@@ -144,10 +152,15 @@ def compare(name: str, case: Case) -> None:
             pass
         stopped, reached = case.build(level, MAX_RUNS)
         cells = {"function": name, "error": f"{level:.0e}", "runs": runs, "Tasmanian": peer, "ratio": peer / runs}
-        cells |= {"runs, stopping unaided": stopped, "error then": f"{reached:.0e}", "ratio then": peer / stopped}
+        cells |= {"runs, stopping unaided": stopped, "error then": f"{reached:.1e}", "ratio then": peer / stopped}
         # LARS takes minutes beyond 500 runs.
         lars = case.error(case.openturns(runs)(case.points)) / error if runs <= 500 else ""
-        report_row(cells | {"OpenTURNS' error over ours": lars})
+        yield cells | {"OpenTURNS' error over ours": lars}
+
+
+def rows(name: str) -> list[dict[str, object]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return list(compare(name, Case(name, Path(scratch))))
 
 
 def from_a_table(case: Case, runs: int) -> None:
@@ -163,13 +176,9 @@ def from_a_table(case: Case, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    ot.TBB.Disable()
-    ot.Log.Show(ot.Log.NONE)
-    # By default LARS can give up after a few terms.
-    for key in ("MaximumErrorFactor", "MaximumError"):
-        ot.ResourceMap.SetAsScalar(f"LeastSquaresMetaModelSelection-{key}", 1e12)
-    for chosen in sys.argv[1:] or CASES:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(chosen, Case(chosen, Path(scratch)))
+    # Counts of runs do not depend on the machine's load.
+    with ProcessPoolExecutor(2) as pool:
+        for row in chain.from_iterable(pool.map(rows, sys.argv[1:] or CASES)):
+            report_row(row)
     with tempfile.TemporaryDirectory() as scratch:
         from_a_table(Case("borehole", Path(scratch)), 300)

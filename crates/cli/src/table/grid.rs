@@ -10,8 +10,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::dialect::{SEPARATORS, numeric_reading, split};
 use super::{Cause, Error, Reader, npy};
 
-/// The bytes that are searched for the first row of numbers.
+/// The bytes and the lines that are searched for the first row of numbers.
 const TOP: u64 = 32 << 20;
+const MAX_LINES: usize = 1000;
 
 impl Reader {
     /// Opens a file with all its columns, but for one of row names under an empty heading.
@@ -40,18 +41,19 @@ fn names(path: &Path) -> Result<Vec<String>, Cause> {
         return if columns < length { Ok(numbered(columns as usize)) } else { Err(Cause::DamagedArray) };
     }
     let is_blank = |line: &[u8]| line.iter().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte));
-    let mut above: &[u8] = &[];
-    for line in top.split(|byte| b"\r\n".contains(byte)).filter(|line| !is_blank(line)) {
-        let Some((separator, count)) = numeric_reading(line, 0) else {
-            above = line;
-            continue;
-        };
-        let headings = Vec::from_iter(split(above, separator).into_iter().filter(|cell| !cell.is_empty()));
-        let has_corner = split(above, separator).first().is_some_and(String::is_empty);
-        let fits = headings.len() == count || (has_corner && headings.len() + 1 == count);
-        let are_names = headings.iter().all(|name| name.starts_with(char::is_alphabetic));
-        let are_distinct = HashSet::<_>::from_iter(&headings).len() == headings.len();
-        return Ok(if fits && are_names && are_distinct { headings } else { numbered(count) });
-    }
-    Ok(numbered(1))
+    let lines = Vec::from_iter(top.split(|byte| b"\r\n".contains(byte)).filter(|line| !is_blank(line)).take(MAX_LINES));
+    let first = lines.iter().enumerate().find_map(|(at, line)| Some((at, numeric_reading(line, 0)?)));
+    let Some((first, (separator, count))) = first else { return Ok(numbered(1)) };
+    let headings = lines[..first].iter().rev().find_map(|line| headings(line, separator, count));
+    Ok(headings.unwrap_or_else(|| numbered(count)))
+}
+
+/// The names in `line`, if it has a different one for each of `count` columns, or for all but a first of row names.
+fn headings(line: &[u8], separator: u8, count: usize) -> Option<Vec<String>> {
+    let mut names = split(line, separator);
+    let has_corner = names.first().is_some_and(String::is_empty);
+    names.retain(|name| !name.is_empty());
+    let fits = names.len() == count || (has_corner && names.len() + 1 == count);
+    let are_distinct = HashSet::<_>::from_iter(&names).len() == names.len();
+    (fits && are_distinct && names.iter().all(|name| name.starts_with(char::is_alphabetic))).then_some(names)
 }

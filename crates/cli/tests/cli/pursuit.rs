@@ -11,6 +11,7 @@ fn a_matrix_gives_one_answer_however_it_is_saved() {
         "\u{feff}Sensing matrix\r\n\r\n1;0;0,5\r\n0;1;0,5\r\n",
         "# by savetxt\n1.0 0.0 0.5\n0.0 1.0 0.5",
         "left\tright\tboth\n1\t0\t0.5\n0\t1\t0.5\n",
+        "a,b,c\n-,-,-\n1,0,0.5\n0,1,0.5\n",
         ",0,1,2\n0,1,0,0.5\n1,0,1,0.5\n",
         "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,0,0.5\n\"2\",0,1,0.5\n",
     ];

@@ -18,7 +18,8 @@ const MAX_SAMPLES: usize = 1 << 24;
 pub enum Masked<'a> {
     /// A square of pixels with this side.
     Squares(usize),
-    /// A wavelet coefficient, as in CartoonX.
+    /// A wavelet coefficient, as in CartoonX. The mask has each level's three detail bands, from the finest and row by
+    /// row, and then the coarse band. A level takes a side of n to (n + 5) / 2.
     Wavelets,
     /// The pixels, or the entries, that have the same label here. Those with the label 0 are always kept.
     /// [`object_labels`](crate::object_labels) gives the order of the mask's values.

@@ -12,6 +12,8 @@ const LAST: usize = 64;
 const REPRESENTED: usize = 52;
 
 type Pair = [RBig; 2];
+/// Solves the problem of one row.
+type Solver = fn(&[f64]) -> Result<Solution>;
 
 fn exact(value: f64) -> Result<RBig> {
     RBig::try_from(value).map_err(|_| format!("{value} is not finite").into())
@@ -46,7 +48,7 @@ struct Answer {
 }
 
 impl Answer {
-    fn new(row: Pair, solve: &dyn Fn(&[f64]) -> Result<Solution>) -> Result<Self> {
+    fn new(row: Pair, solve: Solver) -> Result<Self> {
         let (minimiser, solution) = (minimiser(&row)?, solve(&row.each_ref().map(|entry| entry.to_f64().value()))?);
         let found = [exact(solution.minimiser_estimate[0])?, exact(solution.minimiser_estimate[1])?];
         Ok(Self { squared_error: squared_distance(&found, &minimiser), row, minimiser, solution })
@@ -68,10 +70,10 @@ fn solve(row: &[f64]) -> Result<Solution> {
 }
 
 pub fn sequences(_: &Settings) -> Result<Finding> {
-    compare(&solve)
+    compare(solve)
 }
 
-fn compare(solve: &dyn Fn(&[f64]) -> Result<Solution>) -> Result<Finding> {
+fn compare(solve: Solver) -> Result<Finding> {
     let mut finding = Finding::new(format!(
         "The least ‖x‖₁ with |Ax − 1| ≤ {EPSILON}, for A = (1 + 2^−n, 1) and A = (1, 1 + 2^−n), with n from 1 to {LAST}. \
         The solver reads A as doubles. This illustrates the theorem of Boche, Fono and Kutyniok, that the minimiser is \
@@ -131,10 +133,9 @@ mod tests {
 
     #[test]
     fn a_solver_that_rounds_or_swaps_its_data_fails() {
-        assert_eq!(compare(&solve).unwrap().verdict(), Verdict::Holds);
-        type Solver = fn(&[f64]) -> Result<Solution>;
+        assert_eq!(compare(solve).unwrap().verdict(), Verdict::Holds);
         let wrong: [Solver; 2] =
             [|row| solve(&[row[0], row[1]].map(|entry| f64::from(entry as f32))), |row| solve(&[row[1], row[0]])];
-        assert!(wrong.iter().all(|solve| compare(solve).unwrap().verdict() == Verdict::Fails));
+        assert!(wrong.into_iter().all(|solve| compare(solve).unwrap().verdict() == Verdict::Fails));
     }
 }

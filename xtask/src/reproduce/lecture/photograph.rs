@@ -40,14 +40,23 @@ pub fn comparison(settings: &Settings) -> Result<Finding> {
     let effort = Effort { mask: Options::usual(&raw), draws: [64, 1000, 16], test: DRAWS, with_filtering: false };
     let tested = methods::test(&probability, &raw, Noise::uniform_like(image), &effort)?;
 
-    let mut gallery = Gallery::new("Relevance maps: red is positive, and blue negative", 5);
+    let mut gallery =
+        Gallery::new("Relevance maps: red is positive, and blue negative. The strongest 1% are clipped", 5);
     gallery.add("photograph", &fs::read(prepared.path("clean.png"))?);
-    for method in tested.iter().filter(|method| method.map.is_some()) {
-        gallery.add(method.name, &heat_map(layout, image, method.map.as_deref()));
+    for (name, map) in tested.iter().filter_map(|method| Some((method.name, method.map.as_ref()?))) {
+        let grey = Layout { channels: 1, ..layout };
+        gallery.add(name, &heat_map(grey, &layout.by_pixel(image), Some(&clipped(layout.by_pixel(map)))));
     }
     finding.galleries.push(gallery);
     methods::judge(&mut finding, &[tested])?;
     Ok(finding)
+}
+
+/// A few spikes would leave the rest of a map too pale to see.
+fn clipped(map: Vec<f32>) -> Vec<f32> {
+    let mut sizes = Vec::from_iter(map.iter().map(|value| value.abs()));
+    let limit = *sizes.select_nth_unstable_by(map.len() * 99 / 100, f32::total_cmp).1;
+    map.into_iter().map(|value| value.clamp(-limit, limit)).collect()
 }
 
 fn is_attacked(layout: Layout, pixel: usize) -> bool {

@@ -64,6 +64,12 @@ pub trait Operator: Send + Sync {
         pairs().flat_map(|((b, a), terms)| terms.iter().map(move |&t| all[t][(b, a - first)])).collect()
     }
 
+    /// A ρ such that the rough [`Entries`] of w and v, summed over the terms, err by at most ρ n(w) n(v) more than others.
+    /// Here n(v) is the larger of 1 and √(vᵀ A_0 v). By default they are as exact as the others.
+    fn roughness(&self) -> Bound {
+        Bound::ZERO
+    }
+
     /// The profile of each column, which has a row for every node.
     fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile>;
 }
@@ -75,6 +81,8 @@ pub struct Entries {
     pub terms: Vec<usize>,
     /// Each column of `left` with a column of `right`.
     pub pairs: Vec<(usize, usize)>,
+    /// Whether they may have the error of [`Operator::roughness`], and so be faster.
+    pub is_rough: bool,
 }
 
 /// The lower triangle of a sparse symmetric matrix by columns. Each column's rows rise, from its diagonal entry.

@@ -24,8 +24,8 @@ use crate::sum::{Halves, Sum, parity};
 /// The most exits that become terms of their own.
 const MAX_EXITS: usize = 500_000;
 
-/// The share of the budget for the entries of Wᵀ A_t V that are never computed.
-const STAIRCASE_SHARE: f64 = 0.3;
+/// The share of the budget for the entries of Wᵀ A_t V that are rough or never computed.
+const STAIRCASE_SHARE: f64 = 0.4;
 
 /// The terms of p, and how far their sum may be from the exact p.
 pub(crate) struct Corrected {

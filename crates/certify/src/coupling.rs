@@ -59,7 +59,8 @@ impl Coupling {
         let mut projection =
             if std::ptr::eq(primal, dual) { primal.projection.clone() } else { Projection::new(setting) };
         let depth = |b, a| staircase.map_or(setting.groups.len(), |staircase| staircase.depth(b, a));
-        projection.deepen(setting, (&dual.vectors, &primal.vectors), &depth);
+        let may_be_rough = |b, a| staircase.is_some_and(|staircase| staircase.rough[(b, a)]);
+        projection.deepen(setting, (&dual.vectors, &primal.vectors), &depth, &may_be_rough);
         let mut matrices = projection.matrices;
         if let Some(staircase) = staircase {
             staircase.trim(setting, &mut matrices);

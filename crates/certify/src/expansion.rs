@@ -38,6 +38,8 @@ const EXPLICIT: f64 = 3.5;
 const SINGLE_SHARE: f64 = 0.2;
 /// A group of terms is projected on a vector if their pairs could add this share.
 const PROJECTED_SHARE: f64 = 0.04;
+/// Rough projections steer well enough for vectors up to this many times the last goal.
+const SMALL_SIZE: f64 = 1000.0;
 /// A new vector's amplitude is guessed to be this share of η.
 const NEW_SHARE: f64 = 0.5;
 /// The set aims lower than the basis by up to this factor, since the basis follows only what has been measured.
@@ -133,7 +135,7 @@ impl<'a> Expansion<'a> {
         let last_goal = wanted.min(goal);
         let beyond = MARGIN_SHARE * last_goal.max(goal / LEAD);
         let joining = self.residual.largest_margin(beyond, 2 * self.series.set.len() + 64);
-        self.extend_space(setting, &joining, goal);
+        self.extend_space(setting, &joining, goal, last_goal);
         let terms = &self.residual.terms;
         self.series.grow(joining.iter().map(|row| &terms.margin[row - terms.inside]));
         self.series.solve(&self.space, ITERATION_SHARE * goal);
@@ -148,7 +150,7 @@ impl<'a> Expansion<'a> {
     }
 
     /// Adds basis vectors for the terms inside the set and those `joining` it, and projects what matters at this `goal`.
-    fn extend_space(&mut self, setting: &Setting<'_>, joining: &[usize], goal: f64) {
+    fn extend_space(&mut self, setting: &Setting<'_>, joining: &[usize], goal: f64, last_goal: f64) {
         let (centre, most) = (self.frame.columns_of(0), self.space.rank() + 32);
         let known = centre.start + self.space.lifts()..centre.end;
         let mixes = directions(&self.residual, &self.frame, known, joining, INSIDE_SHARE * goal, most);
@@ -160,7 +162,8 @@ impl<'a> Expansion<'a> {
         let mut sizes: Vec<f64> = self.series.amplitudes().into_iter().enumerate().map(size).collect();
         sizes.resize(self.space.rank(), NEW_SHARE * self.eta.get());
         let depth = |&size: &f64| depth(&setting.groups, PROJECTED_SHARE * goal / size);
-        self.space.project(setting, &Vec::from_iter(sizes.iter().map(depth)));
+        let small = Vec::from_iter(sizes.iter().map(|&size| size < SMALL_SIZE * last_goal));
+        self.space.project(setting, &Vec::from_iter(sizes.iter().map(depth)), &small);
     }
 
     /// Finds η, with the pairs that matter at this `goal`, and inner products that will serve until `last_goal`.

@@ -13,6 +13,7 @@ pub(crate) struct Setting<'a> {
     pub(crate) operator: &'a dyn Operator,
     pub(crate) norm: DualNorm,
     pub(crate) groups: Vec<Group>,
+    pub(crate) roughness: Bound,
     symbolic: Symbolic,
     centre: Cholesky,
     solves: AtomicUsize,
@@ -27,6 +28,7 @@ impl<'a> Setting<'a> {
         Ok(Self {
             operator,
             groups: groups(operator),
+            roughness: operator.roughness(),
             norm: norm?,
             centre: centre?,
             symbolic,

@@ -83,7 +83,13 @@ impl<'s> Sizes<'s> {
             self.amplitudes[a] * (Bound::after_rounding(Bound::sum_abs(others).get(), 1) + Bound::of(f64::MIN_POSITIVE))
         };
         let error: Bound = listed.iter().map(|&a| self.amplitudes[a] * self.space.profiles[a].projection_error).sum();
-        (diagonal + listed.iter().map(row).sum() + error * error).sqrt()
+        let length: Bound = listed.iter().map(|&a| self.rough_size(a)).sum();
+        (diagonal + listed.iter().map(row).sum() + error * error + self.space.roughness * length * length).sqrt()
+    }
+
+    /// What the roughness of an entry is multiplied by, for the vector a. A lift has no rough entries.
+    pub(crate) fn rough_size(&self, a: usize) -> Bound {
+        if a < self.space.lifts() { Bound::ZERO } else { self.amplitudes[a] * self.space.length(a) }
     }
 
     /// Bounds Σ d_a c_a² over the first one, two, … of some vectors: by a tail, and one by one before its cut.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use certnet_affine::{Drive, Load, Profile};
+use certnet_bound::Bound;
 use certnet_gpc::{Basis, MultiIndex};
 use faer::{Mat, MatRef};
 
@@ -23,6 +24,8 @@ pub(crate) struct Space<'a> {
     pub(crate) vectors: Mat<f64>,
     /// Vᵀ A_t V.
     pub(crate) projection: Projection,
+    /// See [`Operator::roughness`](certnet_affine::Operator::roughness).
+    pub(crate) roughness: Bound,
     /// Vᵀ f_l for each term l of the load.
     pub(crate) loads: Mat<f64>,
     pub(crate) profiles: Vec<Profile>,
@@ -40,6 +43,7 @@ impl<'a> Space<'a> {
         let mut space = Self {
             vectors: Mat::zeros(operator.nodes(), 0),
             projection: Projection::new(setting),
+            roughness: setting.roughness,
             loads: Mat::zeros(0, drive.load.terms.len()),
             profiles: Vec::new(),
             drive,
@@ -94,6 +98,12 @@ impl<'a> Space<'a> {
         self.projection.matrices[0][(a, b)]
     }
 
+    /// Bounds the larger of 1 and √(vᵀ A_0 v), as [`Operator::roughness`](certnet_affine::Operator::roughness) needs.
+    pub(crate) fn length(&self, a: usize) -> Bound {
+        let error = self.profiles[a].projection_error;
+        (Bound::of(self.energy(a, a)) + error * error).sqrt().max(Bound::of(1.0))
+    }
+
     /// Adds what is new in vectors that are zero on held nodes. It remains to be projected.
     pub(crate) fn extend(&mut self, setting: &Setting<'_>, mut block: Mat<f64>) {
         let (energies, mut gram) = self.remove_known(setting, &mut block);
@@ -104,13 +114,15 @@ impl<'a> Space<'a> {
         self.append(setting, product(block.as_ref(), orthonormal_mixes(&gram, &energies).as_ref()).as_ref());
     }
 
-    /// Projects the system on each vector a, down to `depths[a]` groups of terms at least.
-    pub(crate) fn project(&mut self, setting: &Setting<'_>, depths: &[usize]) {
-        self.projection.deepen(setting, (&self.vectors, &self.vectors), &|_, a| depths[a]);
+    /// Projects the system on each vector a, down to `depths[a]` groups of terms at least. The entries between two
+    /// `small` vectors may be rough.
+    pub(crate) fn project(&mut self, setting: &Setting<'_>, depths: &[usize], small: &[bool]) {
+        let (vectors, lifts) = ((&self.vectors, &self.vectors), self.lifts());
+        self.projection.deepen(setting, vectors, &|_, a| depths[a], &|b, a| a != b && a >= lifts && small[a]);
     }
 
     pub(crate) fn project_fully(&mut self, setting: &Setting<'_>) {
-        self.project(setting, &vec![setting.groups.len(); self.rank()]);
+        self.project(setting, &vec![setting.groups.len(); self.rank()], &vec![false; self.rank()]);
     }
 
     /// Makes `block` A_0-orthogonal to the space. Returns its energies before that, and its Gram matrix after.

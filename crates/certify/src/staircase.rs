@@ -2,21 +2,28 @@
 //!
 //! For a group g of terms, leaving out the entries of some dual vectors B against some primal vectors O changes Zᵀ A U
 //! by at most θ_g ‖Σ_B e_b w_b‖ ‖Σ_O c_a v_a‖, in the energy of A_0. Each group leaves out a few such rectangles: a
-//! run of primal vectors in order of size, against a tail of the dual's. What stays is a staircase.
+//! run of primal vectors in order of size, against a tail of the dual's. What stays is a staircase. Its entries between
+//! small vectors may be rough.
 
 use certnet_bound::Bound;
 use faer::Mat;
 
 use crate::groups::last_price_with;
+use crate::histogram::Histogram;
 use crate::setting::Setting;
 use crate::sizes::Sizes;
+
+/// The share of the budget for roughness.
+const ROUGH_SHARE: f64 = 0.25;
 
 pub(crate) struct Staircase {
     /// For each group and each primal vector, how many of the largest dual vectors it meets.
     heights: Vec<Vec<usize>>,
     /// Where each dual vector is in order of size.
     places: Vec<usize>,
-    /// Bounds what the entries outside add to Zᵀ A U.
+    /// Which entries (b, a) may be rough.
+    pub(crate) rough: Mat<bool>,
+    /// Bounds what the entries outside, and the roughness, change in Zᵀ A U.
     pub(crate) charge: Bound,
 }
 
@@ -60,6 +67,8 @@ impl Staircase {
         let total = |price| -> Bound {
             groups.clone().flat_map(|group| steps(group, price).into_iter().map(move |step| charge(group, step))).sum()
         };
+        let (rough, rough_charge) = roughen(primal, dual, scale, ROUGH_SHARE * budget);
+        let budget = (budget - rough_charge.get()).max(0.5 * budget);
         let price = last_price_with(budget, &|price| total(price).get() <= budget).0;
 
         let mut heights = vec![vec![0; primal.order.len()]; groups.len()];
@@ -69,7 +78,7 @@ impl Staircase {
                 run.iter().for_each(|&a| heights[a] = dual.cuts[step.tail]);
             }
         }
-        Self { heights, places: dual.places.clone(), charge: total(price) }
+        Self { heights, places: dual.places.clone(), rough, charge: total(price) + rough_charge }
     }
 
     /// The depth that entry (b, a) needs.
@@ -87,4 +96,18 @@ impl Staircase {
             }
         }
     }
+}
+
+/// As many entries (b, a) as may be rough within `budget`, and the charge for them.
+fn roughen(primal: &Sizes<'_>, dual: &Sizes<'_>, scale: f64, budget: f64) -> (Mat<bool>, Bound) {
+    let [primal_sizes, dual_sizes] =
+        [primal, dual].map(|side| Vec::from_iter((0..side.order.len()).map(|a| side.rough_size(a))));
+    let factor = primal.space.roughness * Bound::of(scale);
+    let charges =
+        Mat::from_fn(dual_sizes.len(), primal_sizes.len(), |b, a| (factor * dual_sizes[b] * primal_sizes[a]).get());
+    let all = || (0..charges.ncols()).flat_map(|a| charges.col_as_slice(a)).copied();
+    let threshold = Histogram::of(all(), budget).within_budget();
+    let is_rough = |charge: f64| 0.0 < charge && charge < threshold;
+    let rough = Mat::from_fn(charges.nrows(), charges.ncols(), |b, a| is_rough(charges[(b, a)]));
+    (rough, Bound::sum_abs(all().filter(|&charge| is_rough(charge))))
 }

@@ -102,7 +102,7 @@ fn the_staircase_charges_what_it_leaves_out() {
         let [(primal, c), (dual, e)] = [(); 2].map(|()| solution(&setting, &system, &mut random));
         let staircase = Staircase::new(&setting, &Sizes::of(&primal, &c), &Sizes::of(&dual, &e), -3.0, budget);
         let mut projection = Projection::new(&setting);
-        projection.deepen(&setting, (&dual.vectors, &primal.vectors), &|b, a| staircase.depth(b, a));
+        projection.deepen(&setting, (&dual.vectors, &primal.vectors), &|b, a| staircase.depth(b, a), &|_, _| false);
         staircase.trim(&setting, &mut projection.matrices);
 
         let (c, e) = (extremes(&c), extremes(&e));

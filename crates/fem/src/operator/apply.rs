@@ -41,11 +41,11 @@ fn apply_pairs(operator: &FiniteElements, vectors: &[Cow<'_, [f64]>], jobs: &mut
             for tile in &operator.tiles {
                 let mut sampled = None;
                 for ((term, vector), image) in &mut *jobs {
-                    let Some(weights) = tile.coefficients.of_term(*term) else { continue };
+                    let Some(column) = tile.coefficients.column(*term) else { continue };
                     if sampled.replace(*vector) != Some(*vector) {
                         tile.find_forces(&vectors[*vector], &mut scratch);
                     }
-                    tile.add_forces(weights, &scratch, image);
+                    tile.add_forces(tile.coefficients.values.col_as_slice(column), &scratch, image);
                 }
             }
         },

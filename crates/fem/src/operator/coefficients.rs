@@ -108,12 +108,11 @@ impl Coefficients {
         self.values.col_as_slice(0)
     }
 
-    /// ψ_t at each site, if it acts here.
+    /// The column of `values` for a term, if it acts here.
     #[inline(always)]
-    pub(super) fn of_term(&self, term: usize) -> Option<&[f64]> {
+    pub(super) fn column(&self, term: usize) -> Option<usize> {
         let is_in_place = self.terms.get(term) == Some(&(term as u32));
-        let column = if is_in_place { term } else { self.terms.binary_search(&(term as u32)).ok()? };
-        Some(self.values.col_as_slice(column))
+        if is_in_place { Some(term) } else { self.terms.binary_search(&(term as u32)).ok() }
     }
 
     /// Makes `out` the coefficient by site, and then by column of `points`.

@@ -14,6 +14,7 @@ mod apply;
 mod assembler;
 mod coefficients;
 mod corner;
+mod inner;
 mod lanes;
 mod pattern;
 mod profile;
@@ -120,13 +121,17 @@ impl Operator for FiniteElements {
     fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> {
         let pairs = (0..right.ncols()).flat_map(|a| (0..left.ncols()).map(move |b| (b, a))).collect();
         let terms = self.parameters + 1;
-        let values = self.project_some(left, right, &[Entries { terms: (0..terms).collect(), pairs }]);
+        let values = self.project_some(left, right, &[Entries { terms: (0..terms).collect(), pairs, is_rough: false }]);
         let matrix = |t| Mat::from_fn(left.ncols(), right.ncols(), |b, a| values[(a * left.ncols() + b) * terms + t]);
         (0..terms).map(matrix).collect()
     }
 
     fn project_some(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>, wanted: &[Entries]) -> Vec<f64> {
         project::project(self, left, right, wanted)
+    }
+
+    fn roughness(&self) -> Bound {
+        project::roughness(self)
     }
 
     fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile> {

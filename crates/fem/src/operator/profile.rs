@@ -16,7 +16,8 @@ use certnet_affine::Profile;
 use certnet_bound::{Bound, dot};
 use faer::MatRef;
 
-use super::lanes::{inner_products, sum_products, vectorised};
+use super::inner::inner_products;
+use super::lanes::{sum_products, vectorised};
 use super::tile::{Scratch, Tile};
 use super::{FiniteElements, columns, summation_depth};
 use crate::geometry::MARGIN;
@@ -154,7 +155,7 @@ impl Work {
         let (active, width) = (coefficients.terms.len(), self.live.len());
         let panel = MatRef::from_column_major_slice(&self.panel[..sites * width], sites, width);
         let terms_here: Vec<&[f64]> = (0..active).map(|at| coefficients.values.col_as_slice(at)).collect();
-        inner_products::<true>(&mut self.sums, &terms_here, panel);
+        inner_products::<_, true>(&mut self.sums, &terms_here, panel);
         for (&at, actions) in self.live.iter().zip(self.sums.chunks_exact_mut(active)) {
             actions.iter_mut().zip(&weights.surcharges).for_each(|(action, surcharge)| *action += surcharge);
             coefficients.add_by_term(actions, &mut totals[at * stride..][..terms]);

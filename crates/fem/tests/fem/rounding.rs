@@ -274,7 +274,7 @@ fn projections_are_within_their_profiles() {
         // The blocks share two columns, which are sampled once.
         let (projected, profiles) = (operator.project(vectors, vectors.subcols(1, 2)), operator.profiles(vectors));
         let wanted = [(vec![2, 0], vec![(2, 1), (0, 0)]), (vec![1], vec![(1, 1)])];
-        let wanted = wanted.map(|(terms, pairs)| certnet_affine::Entries { terms, pairs });
+        let wanted = wanted.map(|(terms, pairs)| certnet_affine::Entries { terms, pairs, is_rough: false });
         let entries = [(2, 2, 1), (0, 2, 1), (2, 0, 0), (0, 0, 0), (1, 1, 1)].map(|(t, b, a)| projected[t][(b, a)]);
         assert_eq!(operator.project_some(vectors, vectors.subcols(1, 2), &wanted), entries, "{}", case.name);
         for right in 1..3 {
@@ -293,6 +293,26 @@ fn projections_are_within_their_profiles() {
                 case.name
             );
         }
+    }
+}
+
+#[test]
+fn rough_projections_are_within_the_roughness() {
+    for case in &*CASES {
+        let operator = &case.system.operator;
+        let (energies, mut vectors) =
+            (operator.project(case.vectors.as_ref(), case.vectors.as_ref()), case.vectors.clone());
+        (0..3).for_each(|a| vectors.col_as_slice_mut(a).iter_mut().for_each(|x| *x /= energies[0][(a, a)].sqrt()));
+        // Enough pairs for single precision to be worth while.
+        let pairs: Vec<_> = (0..27).map(|at| (at % 3, at / 3 % 3)).collect();
+        let [precise, rough] = [false, true].map(|is_rough| {
+            let wanted = certnet_affine::Entries { terms: (0..TERMS).collect(), pairs: pairs.clone(), is_rough };
+            operator.project_some(vectors.as_ref(), vectors.as_ref(), &[wanted])
+        });
+        let errors = precise.iter().zip(rough).map(|(precise, rough)| (precise - rough).abs()).collect::<Vec<_>>();
+        let worst = errors.chunks(TERMS).map(|errors| errors.iter().sum()).fold(0.0, f64::max);
+        let roughness = operator.roughness().get();
+        assert!(1e-10 < worst && worst <= roughness && roughness < 1e-4, "{}: {worst} {roughness}", case.name);
     }
 }
 

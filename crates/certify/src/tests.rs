@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
-use certnet_affine::{Envelope, MatrixProblem, Operator, Pattern, Profile, Scaled, SparseMatrix, System};
+use certnet_affine::{
+    Entries, Envelope, MatrixProblem, Operator, Output, Pattern, Profile, Scaled, SparseMatrix, System,
+};
 use certnet_bound::Bound;
 use certnet_gpc::{Basis, MultiIndex, Polynomial};
 use faer::{Mat, MatMut, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::coupling::Coupling;
 use crate::dropped;
 use crate::gram::Gram;
 use crate::panel::Panel;
-use crate::projection::Projection;
 use crate::setting::Setting;
 use crate::sizes::Sizes;
 use crate::space::Space;
@@ -41,8 +43,8 @@ fn diagonal_system() -> System {
     MatrixProblem { parameters: PARAMETERS, matrices, loads, outputs }.system().unwrap()
 }
 
-/// That system's operator, with the strengths that its form has.
-struct Diagonal<'a>(&'a dyn Operator);
+/// That system's operator, with the strengths that its form has. Its rough entries err by all that `roughness` allows.
+struct Diagonal<'a>(&'a dyn Operator, f64);
 
 #[rustfmt::skip]
 impl Operator for Diagonal<'_> {
@@ -57,16 +59,22 @@ impl Operator for Diagonal<'_> {
     fn apply(&self, v: MatRef<'_, f64>, pairs: &[(usize, usize)], out: MatMut<'_, f64>) { self.0.apply(v, pairs, out) }
     fn project(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Vec<Mat<f64>> { self.0.project(left, right) }
     fn profiles(&self, vectors: MatRef<'_, f64>) -> Vec<Profile> { self.0.profiles(vectors) }
+    fn roughness(&self) -> Bound { Bound::of(self.1) }
+    fn project_some(&self, left: MatRef<'_, f64>, right: MatRef<'_, f64>, wanted: &[Entries]) -> Vec<f64> {
+        let error = |block: &Entries, t: usize| if block.is_rough && t == 0 { -self.1 } else { 0.0 };
+        let errors = wanted.iter().flat_map(|b| b.pairs.iter().flat_map(move |_| b.terms.iter().map(move |&t| error(b, t))));
+        self.0.project_some(left, right, wanted).into_iter().zip(errors).map(|(value, error)| value + error).collect()
+    }
     fn strengths(&self, groups: &[Vec<usize>]) -> Vec<Bound> {
         groups.iter().map(|terms| Bound::sum_abs(terms.iter().map(|&t| coefficient(t, 0)))).collect()
     }
 }
 
-/// A space of random vectors, and coefficients that fall with the vector's number.
+/// A space of random vectors, and coefficients that fall with the vector's number. Its projection is rough.
 fn solution<'a>(setting: &Setting<'_>, system: &'a System, random: &mut ChaCha8Rng) -> (Space<'a>, Mat<f64>) {
     let mut space = Space::new(setting, Cow::Borrowed(&system.drive));
     space.extend(setting, Mat::from_fn(NODES, 12, |_, _| random.random_range(-1.0..1.0)));
-    space.project_fully(setting);
+    space.project(setting, &[setting.groups.len(); 12], &[true; 12]);
     let coefficients = Mat::from_fn(space.rank(), MEMBERS, |a, _| random.random_range(-1.0..1.0) / (1 + a) as f64);
     (space, coefficients)
 }
@@ -79,7 +87,8 @@ fn extremes(coefficients: &Mat<f64>) -> Mat<f64> {
 #[test]
 fn a_part_of_a_solution_is_within_its_norm() {
     let (system, mut random) = (diagonal_system(), ChaCha8Rng::seed_from_u64(1));
-    let setting = Setting::new(system.operator.as_ref()).unwrap();
+    let operator = Diagonal(system.operator.as_ref(), 1e-4);
+    let setting = Setting::new(&operator).unwrap();
     let (space, coefficients) = solution(&setting, &system, &mut random);
     let (sizes, extremes) = (Sizes::of(&space, &coefficients), extremes(&coefficients));
     for round in 0..200 {
@@ -96,24 +105,25 @@ fn a_part_of_a_solution_is_within_its_norm() {
 #[test]
 fn the_staircase_charges_what_it_leaves_out() {
     let (system, mut random) = (diagonal_system(), ChaCha8Rng::seed_from_u64(2));
-    let operator = Diagonal(system.operator.as_ref());
+    let operator = Diagonal(system.operator.as_ref(), 1e-3);
     let setting = Setting::new(&operator).unwrap();
-    for budget in [0.003, 0.03, 0.3, 3.0, 30.0] {
-        let [(primal, c), (dual, e)] = [(); 2].map(|()| solution(&setting, &system, &mut random));
-        let staircase = Staircase::new(&setting, &Sizes::of(&primal, &c), &Sizes::of(&dual, &e), -3.0, budget);
-        let mut projection = Projection::new(&setting);
-        projection.deepen(&setting, (&dual.vectors, &primal.vectors), &|b, a| staircase.depth(b, a), &|_, _| false);
-        staircase.trim(&setting, &mut projection.matrices);
+    let Output::Linear(functional) = &system.outputs[0] else { unreachable!() };
+    // A mirror starts from its own rough entries.
+    for (budget, is_mirror) in [0.003, 0.03, 0.3, 3.0, 30.0].into_iter().flat_map(|b| [(b, false), (b, true)]) {
+        let sides = [(); 2].map(|()| solution(&setting, &system, &mut random));
+        let ((primal, c), (dual, e)) = (&sides[0], &sides[usize::from(!is_mirror)]);
+        let staircase = Staircase::new(&setting, &Sizes::of(primal, c), &Sizes::of(dual, e), -3.0, budget);
+        let coupling = Coupling::new(&setting, primal, dual, functional, Some(&staircase));
 
-        let (c, e) = (extremes(&c), extremes(&e));
+        let (c, e) = (extremes(c), extremes(e));
         let mut errors = Mat::<f64>::zeros(e.ncols(), c.ncols());
-        for (t, kept) in projection.matrices.iter().enumerate() {
+        for (t, kept) in coupling.matrices.iter().enumerate() {
             let images = Mat::from_fn(NODES, primal.rank(), |i, a| coefficient(t, i) * primal.vectors[(i, a)]);
             let lost = e.transpose() * (dual.vectors.transpose() * images - kept) * &c;
             faer::zip!(&mut errors, &lost).for_each(|faer::unzip!(sum, lost)| *sum += 3.0 * lost.abs());
         }
         let (worst, charge) = (errors.norm_max(), staircase.charge.get());
-        assert!(worst <= charge + 1e-13 && charge <= budget && charge <= 8.0 * worst, "{worst} {charge}");
+        assert!(worst <= charge + 1e-13 && charge <= budget && charge <= 12.0 * worst, "{worst} {charge}");
     }
 }
 

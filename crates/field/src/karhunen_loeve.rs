@@ -20,8 +20,8 @@ const PANEL: usize = 6;
 
 /// The leading modes ψ_j = √λ_j φ_j, with φ_j orthonormal on the domain, as functions that have a value anywhere.
 ///
-/// They depend on the domain and the count alone, up to rounding: signs, and bases of equal eigenvalues, follow a fixed
-/// rule. For one domain they are the same, bit for bit, on every processor.
+/// Signs, and bases of equal eigenvalues, follow a fixed rule. For one list of cells the modes are the same, bit for bit,
+/// on every processor. Another order of the cells may give another quadrature, and so modes that differ by its error.
 /// At every point Σ_j ψ_j² ≤ 1.
 #[derive(Clone, Debug)]
 pub struct KarhunenLoeve {

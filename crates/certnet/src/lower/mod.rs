@@ -90,7 +90,12 @@ impl Meshed {
         problem.discretise(&self.space).map_err(|error| match error {
             // Threads meet a formula's faults in any order, so the first is sought afresh.
             certnet_fem::Error::Misfit { role: Role::Diffusion, .. } => {
-                self.expanded(axes).err().unwrap_or_else(|| self.refusal(&error))
+                // Without one, the blocks together held too many values.
+                let too_many = |patch: &coefficient::Patch| {
+                    self.source.blame(patch.formula.span().error(coefficient::too_many_values()))
+                };
+                let first_patch = axes.iter().flat_map(|axis| &axis.patches).next();
+                self.expanded(axes).err().or_else(|| first_patch.map(too_many)).unwrap_or_else(|| self.refusal(&error))
             }
             _ => self.refusal(&error),
         })

@@ -294,3 +294,38 @@ fn a_diffusion_is_the_same_in_blocks_as_on_all_cells_at_once() {
         assert!(outputs(from_text(&text), &[1.3, 0.9, -0.5, 0.2, 1.0, -1.0])[0] > 0.0);
     }
 }
+
+/// A stored model holds no modes, so they must stay as they were. The values are those of version 0.1.0.
+#[test]
+fn covariance_modes_have_not_changed() {
+    // A square in MSH 2, as three strips. Each triangle is listed again for a fourth group.
+    const SIDE: usize = 30;
+    let node = |i: usize, j: usize| j * (SIDE + 1) + i + 1;
+    let mut mesh = format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", node(SIDE, SIDE));
+    for (i, j) in (0..=SIDE).flat_map(|j| (0..=SIDE).map(move |i| (i, j))) {
+        mesh += &format!("{} {} {} 0\n", node(i, j), i as f64 / SIDE as f64, j as f64 / SIDE as f64);
+    }
+    mesh += &format!("$EndNodes\n$Elements\n{}\n", 4 * SIDE * SIDE);
+    for at in 0..4 * SIDE * SIDE {
+        let (i, j) = (at / 4 / SIDE, at / 4 % SIDE);
+        let (strip, far) = (1 + 3 * i / SIDE, node(i + 1, j + 1));
+        let [b, c] = [[node(i + 1, j), far], [far, node(i, j + 1)]][at / 2 % 2];
+        mesh += &format!("{} 2 2 {} {strip} {} {b} {c}\n", at + 1, [strip, 4][at % 2], node(i, j));
+    }
+    mesh += "$EndElements\n";
+    for (part, expected) in [
+        ("file = 'strips.msh'", 0.05368073562104754),
+        ("box = { max = [1, 1], cells = [30, 30] }", 0.051390680019659477),
+    ] {
+        let text = format!(
+            "mesh.{part}
+             fields.w = {{ count = 8, covariance = {{ kind = 'exponential', length = 0.5, std = 0.06 }} }}
+             equation = {{ diffusion = '1 + w', source = 1 }}
+             boundary = [{{ on = 'all', value = 0 }}]
+             outputs.q.point = [0.25, 0.4]"
+        );
+        let source = Source::new("p.toml", &text).with_file("strips.msh", mesh.clone().into_bytes());
+        let point = [1.0, -1.0, 1.0, 1.0, -1.0, 1.0, -1.0, 1.0];
+        assert_near(&outputs(meshed(&source, None, 0).unwrap(), &point), &[expected], 1e-9);
+    }
+}

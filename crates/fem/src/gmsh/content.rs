@@ -243,7 +243,10 @@ fn repeats(by_lowest_node: &Buckets<Element>, nodes: usize) -> Vec<[usize; 2]> {
             }));
             keys.sort_unstable();
             for equal in keys.chunk_by(|a, b| a >> 32 == b >> 32) {
-                repeats.extend(equal[1..].iter().map(|&repeat| [repeat, equal[0]].map(|key| key as u32 as usize)));
+                // The copy with the lowest label is the original, which sets the cell's place.
+                let places = equal.iter().map(|&key| key as u32 as usize);
+                let original = places.clone().min_by_key(|&at| by_lowest_node.items[at].label).unwrap_or_default();
+                repeats.extend(places.filter(|&at| at != original).map(|repeat| [repeat, original]));
             }
         }
     })

@@ -20,6 +20,7 @@ __all__ = [
     "Network",
     "Source",
     "Surrogate",
+    "basis_pursuit",
     "check",
     "coefficient_bounds",
     "command",

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::dialect::{SEPARATORS, numeric_reading, split};
+use super::dialect::{BLANK, SEPARATORS, numeric_reading, split};
 use super::{Cause, Error, Reader, npy};
 
 /// The bytes and the lines that are searched for the first row of numbers.
@@ -53,7 +53,9 @@ fn headings(line: &[u8], separator: u8, count: usize) -> Option<Vec<String>> {
     let mut names = split(line, separator);
     let has_corner = names.first().is_some_and(String::is_empty);
     names.retain(|name| !name.is_empty());
-    let fits = names.len() == count || (has_corner && names.len() + 1 == count);
+    // With one name more, the first row lacks a number, which reading it will say.
+    let lacks_one = names.len() == count + 1 && count > 1 && separator != BLANK;
+    let fits = names.len() == count || lacks_one || (has_corner && names.len() + 1 == count);
     let are_distinct = HashSet::<_>::from_iter(&names).len() == names.len();
     (fits && are_distinct && names.iter().all(|name| name.starts_with(char::is_alphabetic))).then_some(names)
 }

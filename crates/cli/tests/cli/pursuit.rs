@@ -41,6 +41,7 @@ fn faults_and_infeasible_problems_are_reported() {
         ("1,1\n2,nan\n", "a.csv:2: row 2: column 2"),
         ("1,1\n2\n", "a.csv:2"),
         ("1,l\n2,2\n", "a.csv:1"),
+        ("a,b,c\n1,2,\n4,5,\n", "`c` has no value"),
         (",1,2\n30,4,5\n", "lacks its first number"),
     ] {
         folder.write("a.csv", matrix);

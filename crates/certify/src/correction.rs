@@ -51,9 +51,11 @@ pub(crate) fn correct<'a>(
     budget: f64,
     deadline: Instant,
 ) -> Corrected {
-    let (sizes, dual_sizes) =
-        (Sizes::of(primal_space, &primal.coefficients), Sizes::of(dual.space, &dual.series.coefficients));
-    let staircase = Staircase::new(setting, &sizes, &dual_sizes, dual.scale, STAIRCASE_SHARE * budget);
+    let sizes = Sizes::of(primal_space, &primal.coefficients);
+    // A mirror has the primal's.
+    let own_sizes = (!std::ptr::eq(primal, dual.series)).then(|| Sizes::of(dual.space, &dual.series.coefficients));
+    let dual_sizes = own_sizes.as_ref().unwrap_or(&sizes);
+    let staircase = Staircase::new(setting, &sizes, dual_sizes, dual.scale, STAIRCASE_SHARE * budget);
     let budget = (budget - staircase.charge.get()).max(0.5 * budget);
     let (basis, coupling) =
         (primal.basis, Coupling::new(setting, primal_space, dual.space, functional, Some(&staircase)));

@@ -102,41 +102,31 @@ impl Panel {
         let is_own = matches!(others, [other] if std::ptr::eq(self, *other));
         let shape = if is_own { BlockStructure::TriangularLower } else { BlockStructure::Rectangular };
         let scales: Vec<f64> = others.iter().flat_map(|other| &other.scales).copied().collect();
-        let mut sums = Mat::zeros(self.width(), scales.len());
-        // Each chunk is summed apart, which keeps the rounding small.
-        if precision == Precision::Double {
-            let (mut left, mut right) = (buffer(self.width()), buffer(if is_own { 0 } else { scales.len() }));
+        let mut sums = match precision {
+            Precision::Single => self.single_sums(others, shape),
             // The first factor is the one that gets copied, so it is the narrower.
-            let is_swapped = scales.len() < self.width();
-            let mut partial = if is_swapped { Mat::zeros(scales.len(), self.width()) } else { sums.clone() };
-            let mut totals = partial.clone();
-            for chunk in 0..self.chunks.len() {
-                let left = widen(&[self], chunk, &mut left);
-                let right = if is_own { left } else { widen(others, chunk, &mut right) };
-                let (first, second) = if is_swapped { (right, left) } else { (left, right) };
-                multiply(partial.as_mut(), shape, Accum::Replace, first.transpose(), second);
-                accumulate(&mut totals, &partial);
+            Precision::Double if scales.len() < self.width() => {
+                double_sums(others, &[self], shape).transpose().to_owned()
             }
-            sums = if is_swapped { totals.transpose().to_owned() } else { totals };
-        } else {
-            let mut partial = Mat::<f32>::zeros(self.width(), scales.len());
-            for chunk in 0..self.chunks.len() {
-                let (left, mut first) = (self.chunk(chunk).transpose(), 0);
-                for other in others {
-                    multiply(
-                        partial.subcols_mut(first, other.width()),
-                        shape,
-                        Accum::Replace,
-                        left,
-                        other.chunk(chunk),
-                    );
-                    first += other.width();
-                }
-                accumulate(&mut sums, &partial);
-            }
-        }
+            Precision::Double => double_sums(&[self], others, shape),
+        };
         for (at, right) in scales.iter().enumerate() {
             sums.col_as_slice_mut(at).iter_mut().zip(&self.scales).for_each(|(sum, left)| *sum *= left * right);
+        }
+        sums
+    }
+
+    /// [`Panel::products`] without the scales, in single precision within each chunk.
+    fn single_sums(&self, others: &[&Self], shape: BlockStructure) -> Mat<f64> {
+        let mut sums = Mat::zeros(self.width(), total_width(others));
+        let mut partial = Mat::<f32>::zeros(sums.nrows(), sums.ncols());
+        for chunk in 0..self.chunks.len() {
+            let (left, mut first) = (self.chunk(chunk).transpose(), 0);
+            for other in others {
+                multiply(partial.subcols_mut(first, other.width()), shape, Accum::Replace, left, other.chunk(chunk));
+                first += other.width();
+            }
+            accumulate(&mut sums, &partial);
         }
         sums
     }
@@ -155,6 +145,25 @@ impl Panel {
     fn chunk(&self, chunk: usize) -> MatRef<'_, f32> {
         MatRef::from_column_major_slice(&self.chunks[chunk], self.chunks[chunk].len() / self.width(), self.width())
     }
+}
+
+fn total_width(panels: &[&Panel]) -> usize {
+    panels.iter().map(|panel| panel.width()).sum()
+}
+
+/// `left`ᵀ `right` without the scales. A triangular `shape` says that they are the same panel. Each chunk is summed
+/// apart, which keeps the rounding small.
+fn double_sums(left: &[&Panel], right: &[&Panel], shape: BlockStructure) -> Mat<f64> {
+    let (is_own, mut sums) = (shape.is_lower(), Mat::zeros(total_width(left), total_width(right)));
+    let (mut first, mut second) = (buffer(sums.nrows()), buffer(if is_own { 0 } else { sums.ncols() }));
+    let mut partial = sums.clone();
+    for chunk in 0..left[0].chunks.len() {
+        let first = widen(left, chunk, &mut first);
+        let second = if is_own { first } else { widen(right, chunk, &mut second) };
+        multiply(partial.as_mut(), shape, Accum::Replace, first.transpose(), second);
+        accumulate(&mut sums, &partial);
+    }
+    sums
 }
 
 /// The power of two at or below the largest of `values`, within the range in which its inverse is normal.

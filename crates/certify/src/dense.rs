@@ -44,6 +44,11 @@ pub(crate) fn gather(matrix: &Mat<f64>, columns: impl ExactSizeIterator<Item = u
     out
 }
 
+/// A matrix by columns.
+pub(crate) fn entries(matrix: &Mat<f64>) -> impl Iterator<Item = f64> {
+    (0..matrix.ncols()).flat_map(|column| matrix.col_as_slice(column)).copied()
+}
+
 /// The absolute value of each entry.
 pub(crate) fn absolute(matrix: &Mat<f64>) -> Mat<f64> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)].abs())
@@ -79,6 +84,13 @@ pub(crate) fn largest_first(sizes: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_unstable_by(|&a, &b| sizes[b].total_cmp(&sizes[a]).then(a.cmp(&b)));
     order
+}
+
+/// Where each number is in `order`, which has each of 0, 1, … once.
+pub(crate) fn places(order: &[usize]) -> Vec<usize> {
+    let mut places = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(place, &number)| places[number] = place);
+    places
 }
 
 /// Uniform points and corners in turn, row by row.

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::UNDERFLOW;
-use crate::dense::{largest_first, row_sums};
+use crate::dense::{largest_first, places, row_sums};
 use crate::forms::tail_forms;
 use crate::histogram::Histogram;
 use crate::sum::{Halves, Key, Sum};
@@ -67,11 +67,7 @@ pub(crate) fn bound(sum: &mut Sum, terms: &[(Key, f64)]) -> Bound {
         })
     };
     let numbers: Vec<[u32; 2]> = terms.iter().map(number).collect();
-    let places = sides.map(|(_, masses)| {
-        let mut places = vec![0; masses.len()];
-        largest_first(&masses).into_iter().enumerate().for_each(|(place, number)| places[number] = place);
-        places
-    });
+    let places = sides.map(|(_, masses)| places(&largest_first(&masses)));
 
     let [height, width] = [0, 1].map(|side| places[side].len().min(MAX_SIDES[side]));
     let mut matrix = Mat::zeros(height, width);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use certnet_bound::Bound;
 use faer::{Mat, MatMut};
 
-use crate::dense::weighted_sum;
+use crate::dense::{places, weighted_sum};
 use crate::gram::Gram;
 use crate::groups::choose;
 use crate::panel::Panel;
@@ -160,11 +160,10 @@ impl Frame {
             setting.whiten(MatMut::from_column_major_slice_mut(block, length, batch.len()));
             self.whitened.push(block);
         }
-        let (mut order, mut moved) = (Vec::from_iter(0..self.pairs.len()), Vec::from_iter(0..self.columns()));
-        order.sort_by_key(|&at| self.pairs[at].0);
-        order.iter().enumerate().for_each(|(place, at)| moved[self.loads + at] = self.loads + place);
+        let mut order = Vec::from_iter(0..self.columns());
+        order[self.loads..].sort_by_key(|&column| self.pairs[column - self.loads].0);
         self.pairs.sort_by_key(|pair| pair.0);
-        self.whitened.renumber(&moved);
+        self.whitened.renumber(&places(&order));
     }
 
     /// The allowances for a space on which [`Frame::keep`] has run.

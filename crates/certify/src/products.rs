@@ -8,7 +8,7 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use crate::Shortfall;
-use crate::dense::{absolute, absolute_dot, gather, largest_first, numbers, product, row_sums};
+use crate::dense::{absolute, absolute_dot, entries, gather, largest_first, numbers, product, row_sums};
 use crate::histogram::Histogram;
 use crate::lanes::vectorised;
 use crate::sum::{Halves, Packed, Sum, branches, parity};
@@ -210,7 +210,7 @@ fn plan(left: &Mat<f64>, listed: &[usize], right: &Mat<f64>, budget: f64) -> (Ve
         sums.iter_mut().zip(left.col_as_slice(nu)).for_each(|(sum, entry): (&mut f64, _)| *sum += entry.abs());
     }
     let charges = product(absolute(right).transpose(), magnitudes.as_ref());
-    let histogram = Histogram::of((0..charges.ncols()).flat_map(|block| charges.col_as_slice(block)).copied(), budget);
+    let histogram = Histogram::of(entries(&charges), budget);
     let threshold = histogram.within_budget().max(histogram.keeping(MAX_PASS_WORK / (width * (left.nrows() + 32))));
 
     let (mut blocks, mut never_formed) = (Vec::new(), Bound::ZERO);

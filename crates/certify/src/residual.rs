@@ -10,7 +10,7 @@ use certnet_bound::Bound;
 use faer::Mat;
 use rayon::prelude::*;
 
-use crate::dense::{absolute_dot, largest_first};
+use crate::dense::{absolute_dot, largest_first, places};
 use crate::exits::split_exits;
 use crate::frame::Frame;
 use crate::mixes::Mixes;
@@ -50,10 +50,9 @@ impl Residual {
             (norms, vec![sums])
         } else {
             let norms = form.measure(0..count, false).0;
-            let (mut rows, mut places) = (largest_first(&norms), vec![0; count]);
+            let mut rows = largest_first(&norms);
             rows.chunks_mut(GROUP).for_each(<[usize]>::sort_unstable);
-            rows.iter().enumerate().for_each(|(place, &row)| places[row] = place);
-            let form = Form { mixes: &Mixes::new(frame, series, &terms, &places), rows: &rows, ..form };
+            let form = Form { mixes: &Mixes::new(frame, series, &terms, &places(&rows)), rows: &rows, ..form };
             (
                 norms,
                 (0..count).step_by(GROUP).map(|first| form.measure(first..count.min(first + GROUP), true).1).collect(),

@@ -9,7 +9,7 @@ use certnet_bound::Bound;
 use faer::Mat;
 
 use crate::UNDERFLOW;
-use crate::dense::{dot, largest_first, numbers, row_sums};
+use crate::dense::{dot, largest_first, numbers, places, row_sums};
 use crate::forms::tail_forms;
 use crate::space::Space;
 
@@ -38,12 +38,11 @@ impl<'s> Sizes<'s> {
         let rank = space.rank();
         let squares: Vec<_> =
             (0..rank).map(|a| Bound::of(space.energy(a, a)) * amplitudes[a] * amplitudes[a]).collect();
-        let (order, mut places) = (largest_first(&numbers(&squares)), vec![0; rank]);
-        order.iter().enumerate().for_each(|(place, &a)| places[a] = place);
+        let order = largest_first(&numbers(&squares));
         let ladder = std::iter::successors(Some(0), |cut| Some(cut + 1 + cut / 3));
         let cuts: Vec<usize> = ladder.take_while(|&cut| cut < rank).chain([rank]).collect();
         let forms = cuts.iter().map(|&cut| order[cut..].iter().map(|&a| squares[a]).sum()).collect();
-        Self { space, amplitudes, squares, order, places, cuts, forms }
+        Self { space, amplitudes, squares, places: places(&order), order, cuts, forms }
     }
 
     /// The sizes of c(y) = Σ c_μ φ_μ(y), with c_μ as column μ.
@@ -77,9 +76,9 @@ impl<'s> Sizes<'s> {
     /// Bounds √(vᵀ A_0 v) for v = Σ c_a v_a, over the `listed` vectors or any subset of them.
     pub(crate) fn norm(&self, listed: &[usize]) -> Bound {
         let diagonal = self.diagonals(listed.iter().copied()).last().unwrap_or(Bound::ZERO);
-        let amplitudes = numbers(&self.amplitudes);
         let row = |&a: &usize| {
-            let others = listed.iter().filter(|&&b| b != a).map(|&b| self.space.energy(b, a) * amplitudes[b]);
+            let others =
+                listed.iter().filter(|&&b| b != a).map(|&b| self.space.energy(b, a) * self.amplitudes[b].get());
             self.amplitudes[a] * (Bound::after_rounding(Bound::sum_abs(others).get(), 1) + Bound::of(f64::MIN_POSITIVE))
         };
         let error: Bound = listed.iter().map(|&a| self.amplitudes[a] * self.space.profiles[a].projection_error).sum();

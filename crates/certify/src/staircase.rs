@@ -8,6 +8,7 @@
 use certnet_bound::Bound;
 use faer::Mat;
 
+use crate::dense::entries;
 use crate::groups::last_price_with;
 use crate::histogram::Histogram;
 use crate::setting::Setting;
@@ -105,9 +106,8 @@ fn roughen(primal: &Sizes<'_>, dual: &Sizes<'_>, scale: f64, budget: f64) -> (Ma
     let factor = primal.space.roughness * Bound::of(scale);
     let charges =
         Mat::from_fn(dual_sizes.len(), primal_sizes.len(), |b, a| (factor * dual_sizes[b] * primal_sizes[a]).get());
-    let all = || (0..charges.ncols()).flat_map(|a| charges.col_as_slice(a)).copied();
-    let threshold = Histogram::of(all(), budget).within_budget();
+    let threshold = Histogram::of(entries(&charges), budget).within_budget();
     let is_rough = |charge: f64| 0.0 < charge && charge < threshold;
     let rough = Mat::from_fn(charges.nrows(), charges.ncols(), |b, a| is_rough(charges[(b, a)]));
-    (rough, Bound::sum_abs(all().filter(|&charge| is_rough(charge))))
+    (rough, Bound::sum_abs(entries(&charges).filter(|&charge| is_rough(charge))))
 }

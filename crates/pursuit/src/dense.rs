@@ -15,11 +15,6 @@ pub(crate) fn length(vector: &[f64]) -> f64 {
     dot(vector, vector).sqrt()
 }
 
-/// Adds `factor` times `step` to `vector`.
-pub(crate) fn add(vector: &mut [f64], factor: f64, step: &[f64]) {
-    vector.iter_mut().zip(step).for_each(|(entry, step)| *entry += factor * step);
-}
-
 /// The matrix whose columns of `height` numbers follow each other in `values`.
 pub(crate) fn columns(values: &[f64], height: usize) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(values, height, values.len() / height)

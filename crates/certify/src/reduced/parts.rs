@@ -9,7 +9,7 @@ use faer::{ColRef, Mat};
 use super::evaluate::terms;
 use super::{Galerkin, ReducedDual, ReducedOutput, ReducedSide};
 use crate::coupling::Coupling;
-use crate::dense::add_scaled;
+use crate::dense::{add_scaled, entries};
 use crate::extreme::Contenders;
 use crate::frame::Frame;
 use crate::lanes::LANES;
@@ -161,9 +161,4 @@ fn reduce_extreme(primal: &Space<'_>, extreme: Extreme, nodes: &[u32], reach: f6
         reach,
         allowance: (0..primal.rank()).map(|a| (gamma * largest(a)).get()).chain([UNDERFLOW * UNDERFLOW]).collect(),
     }
-}
-
-/// A matrix by columns.
-fn entries(matrix: &Mat<f64>) -> impl Iterator<Item = f64> {
-    (0..matrix.ncols()).flat_map(|column| matrix.col_as_slice(column)).copied()
 }

@@ -57,6 +57,11 @@ fn clean(field: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// Whether a line has nothing but blanks and separators.
+pub(super) fn is_blank(line: &[u8]) -> bool {
+    line.iter().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte))
+}
+
 /// The cells of one line, up to the last that is not empty.
 pub(super) fn split(line: &[u8], separator: u8) -> Vec<String> {
     let mut rows = Rows::new(line, separator);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::dialect::{BLANK, SEPARATORS, numeric_reading, split};
+use super::dialect::{BLANK, is_blank, numeric_reading, split};
 use super::{Cause, Error, Reader, npy};
 
 /// The bytes and the lines that are searched for the first row of numbers.
@@ -40,7 +40,6 @@ fn names(path: &Path) -> Result<Vec<String>, Cause> {
         let columns = npy::read_header(start, &mut rest)?.0.shape().get(1).copied().unwrap_or(1);
         return if columns < length { Ok(numbered(columns as usize)) } else { Err(Cause::DamagedArray) };
     }
-    let is_blank = |line: &[u8]| line.iter().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte));
     let lines = Vec::from_iter(top.split(|byte| b"\r\n".contains(byte)).filter(|line| !is_blank(line)).take(MAX_LINES));
     let first = lines.iter().enumerate().find_map(|(at, line)| Some((at, numeric_reading(line, 0)?)));
     let Some((first, (separator, count))) = first else { return Ok(numbered(1)) };

@@ -1,6 +1,8 @@
 //! Works out, from the top of a text table, where its data starts and which column is which.
 
-use super::dialect::{BLANK, COMMENT_MARKS, Rows, SEPARATORS, filled, is_comment, is_data, numeric_reading, split};
+use super::dialect::{
+    BLANK, COMMENT_MARKS, Rows, SEPARATORS, filled, is_blank, is_comment, is_data, numeric_reading, split,
+};
 use super::headings::{is_generic, is_header_like, is_unit, match_names, without_units};
 use super::number::{Marks, is_number};
 use super::{Cause, Fault, Wanted};
@@ -78,7 +80,7 @@ impl Layout {
         for (bytes, number) in text.split_inclusive(|&byte| byte == newline).zip(1..) {
             let line = Line { number, start: next, bytes };
             next += bytes.len();
-            if bytes.iter().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte)) {
+            if is_blank(bytes) {
                 continue;
             }
             if let Some(layout) = top.under_header(line, next)? {

@@ -1,10 +1,11 @@
 //! The columns B at which x is not zero, and the linear systems in them.
 
+use certnet_bound::add_scaled;
 use faer::Mat;
 
 use super::Working;
 use super::columns::Columns;
-use crate::dense::{Cholesky, add, columns, gram, product};
+use crate::dense::{Cholesky, columns, gram, product};
 
 /// The least ridge, and the larger ones that are tried if a factorisation fails.
 const RIDGES: [f64; 4] = [1e-14, 1e-12, 1e-9, 1e-6];
@@ -71,7 +72,7 @@ impl Active {
     pub(super) fn residual(&self, working: &Working, x: &[f64]) -> Vec<f64> {
         let values = self.unknowns.iter().flat_map(|unknown| &x[unknown * self.columns.parts..][..self.columns.parts]);
         let mut residual = working.y.clone();
-        add(&mut residual, -1.0, &self.columns.combine(&Vec::from_iter(values.copied())));
+        add_scaled(&mut residual, -1.0, &self.columns.combine(&Vec::from_iter(values.copied())));
         residual
     }
 

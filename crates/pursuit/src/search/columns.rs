@@ -1,8 +1,9 @@
 //! Some columns of the real matrix.
 
+use certnet_bound::add_scaled;
 use faer::MatRef;
 
-use crate::dense::{add, apply, columns, dot};
+use crate::dense::{apply, columns, dot};
 
 /// `parts` columns for each unknown. Of a complex one the second is i times the first, so products skip it.
 pub(super) struct Columns {
@@ -38,7 +39,7 @@ impl Columns {
         }
         let firsts = columns(&self.values, 2 * self.height).subrows(0, self.height);
         let [mut sum, other] = [0, 1].map(|part| apply(firsts, &Vec::from_iter(x.chunks_exact(2).map(|x| x[part]))));
-        add(&mut sum, 1.0, &turned(&other));
+        add_scaled(&mut sum, 1.0, &turned(&other));
         sum
     }
 }

@@ -10,11 +10,12 @@ mod newton;
 mod shrinkage;
 
 use certnet_bound::UNIT_ROUNDOFF;
+use certnet_bound::add_scaled;
 
 use self::active::Active;
 use self::columns::Columns;
 use self::newton::Proximal;
-use crate::dense::{add, dot, length};
+use crate::dense::{dot, length};
 use crate::scaling::{Scaling, largest};
 use crate::{Error, Problem, Progress};
 
@@ -78,7 +79,7 @@ impl Working {
             if discriminant > 0.0 && target > 0.0 { excess / (along + discriminant.sqrt()) } else { along / squared };
         if t.is_finite() {
             for (unknown, step) in active.unknowns().iter().zip(step.chunks_exact(self.parts)) {
-                add(&mut x[unknown * self.parts..], t, step);
+                add_scaled(&mut x[unknown * self.parts..], t, step);
             }
         }
     }

@@ -4,11 +4,12 @@
 //! g(z) = y − A x(z) − ε z / ‖z‖ − δ (z − z₀).
 
 use certnet_bound::UNIT_ROUNDOFF;
+use certnet_bound::add_scaled;
 
 use super::active::Active;
 use super::shrinkage::Shrinkage;
 use super::{Working, divided};
-use crate::dense::{add, dot, length};
+use crate::dense::{dot, length};
 use crate::{Error, Progress, carry_on};
 
 const MAX_STEPS: usize = 40;
@@ -79,7 +80,7 @@ impl Proximal {
         let (sigma, delta) = (self.sigma / size, self.delta / size);
         let dual = Dual { working, centre: self, sigma, delta };
         let mut unshrunk = self.x.clone();
-        add(&mut unshrunk, sigma, &working.columns.correlations(z));
+        add_scaled(&mut unshrunk, sigma, &working.columns.correlations(z));
         let mut shrinkage =
             Shrinkage::new(working.parts, unshrunk, working.weights.iter().map(|weight| sigma * weight));
         let mut newton_steps = 0;
@@ -89,8 +90,8 @@ impl Proximal {
             active.follow(working, &x);
             let mut gradient = active.residual(working, &x);
             let residual = length(&gradient);
-            add(&mut gradient, -working.epsilon / length(z) - delta, z);
-            add(&mut gradient, delta, &self.z);
+            add_scaled(&mut gradient, -working.epsilon / length(z) - delta, z);
+            add_scaled(&mut gradient, delta, &self.z);
             let (primal, dual_part) = (squared_distance(&x, &self.x) / sigma, delta * squared_distance(z, &self.z));
             let moved = (delta * (primal + dual_part)).sqrt();
             let is_small = length(&gradient) <= (ACCURACY * moved).max(32.0 * UNIT_ROUNDOFF);
@@ -101,7 +102,7 @@ impl Proximal {
             let change = working.columns.correlations(&direction);
             let is_bold = newton_steps < BOLD_STEPS && stays_sparse(active, &shrinkage.moved(sigma, &change).shrunk());
             let t = if is_bold { 1.0 } else { dual.line_search(&shrinkage, z, &direction, &change) };
-            add(z, t, &direction);
+            add_scaled(z, t, &direction);
             shrinkage = shrinkage.moved(t * sigma, &change);
             newton_steps += 1;
         }
@@ -130,7 +131,7 @@ impl Dual<'_> {
             let normal = divided(z, length(z));
             let solved = solve(&normal);
             let factor = rho * dot(&normal, &direction) / (1.0 - rho * dot(&normal, &solved)).max(UNIT_ROUNDOFF);
-            add(&mut direction, factor, &solved);
+            add_scaled(&mut direction, factor, &solved);
         }
         length(&direction).is_finite().then_some(direction)
     }
